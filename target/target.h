@@ -1,0 +1,57 @@
+#ifndef XLA_GPU_TARGET_TARGET_H_
+#define XLA_GPU_TARGET_TARGET_H_
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+
+namespace xla_gpu {
+
+// The machine code that a target runs. Only lowerings and platforms look at
+// this; the rest of the compiler asks for the limits and abilities below.
+enum class InstructionSet { kHost, kPtx };
+
+// What the compiler knows about the device that it compiles for.
+struct Target {
+  std::string name;  // "h100"
+  InstructionSet instruction_set = InstructionSet::kHost;
+  std::string architecture;  // "sm_90"; empty for this machine's processor.
+
+  // Threads that can exchange values by shuffles. A power of two.
+  int warp_size = 1;
+  // The block size that kernels aim for: a power of two, and whole warps.
+  int threads_per_block = 1;
+  // Blocks that it takes to keep the whole device busy. It shapes the order of
+  // sums, so it is fixed for a model of device.
+  int64_t blocks_to_fill = 1;
+  // The widest access of one thread.
+  int vector_bytes = 16;
+  // What a block may declare without opting in to more.
+  int64_t shared_bytes_per_block = 0;
+  // Whether one instruction rounds f32 to bf16.
+  bool converts_to_bf16 = false;
+
+  bool operator==(const Target&) const = default;
+};
+
+// This machine's processor, with the sizes that suit a CPU.
+Target HostTarget();
+
+// This machine's processor with a GPU's sizes, for the host device's checking
+// mode: it runs the very kernels that a GPU with such warps would.
+Target HostCheckingTarget(int warp_size = 32);
+
+// An NVIDIA GPU of the given compute capability, listed or not.
+absl::StatusOr<Target> NvidiaTarget(std::string name, int major, int minor,
+                                    int multiprocessors);
+
+// A target by the name that `--target` takes.
+absl::StatusOr<Target> FindTarget(std::string_view name);
+std::vector<std::string_view> TargetNames();
+
+}  // namespace xla_gpu
+
+#endif  // XLA_GPU_TARGET_TARGET_H_

@@ -1,0 +1,27 @@
+#include "target/target.h"
+
+#include "base/test_macros.h"
+
+namespace xla_gpu {
+namespace {
+
+TEST(TargetTest, FindsEveryListedName) {
+  for (std::string_view name : TargetNames()) {
+    ASSERT_OK_AND_ASSIGN(const Target target, FindTarget(name));
+    EXPECT_EQ(target.name, name);
+    EXPECT_EQ(target.threads_per_block % target.warp_size, 0);
+  }
+}
+
+TEST(TargetTest, AnUnknownNameListsTheChoices) {
+  EXPECT_TRUE(FailsWith(FindTarget("h1000"), "h100, "));
+}
+
+TEST(TargetTest, DescribesAGpuThatIsNotListed) {
+  ASSERT_OK_AND_ASSIGN(const Target l4, NvidiaTarget("L4", 8, 9, 58));
+  EXPECT_EQ(l4.architecture, "sm_89");
+  EXPECT_TRUE(FailsWith(NvidiaTarget("V100", 7, 0, 80), "needs 7.5"));
+}
+
+}  // namespace
+}  // namespace xla_gpu
