@@ -1,0 +1,128 @@
+#include "hlo/module.h"
+
+#include <algorithm>
+#include <unordered_map>
+#include <unordered_set>
+#include <utility>
+
+#include "hlo/name_set.h"
+#include "hlo/source_text.h"
+
+namespace xla_gpu {
+namespace {
+
+// Appends to `order` what `start` reaches and is not yet `seen`, callees first.
+void AppendCalleesFirst(Computation* start,
+                        std::unordered_set<const Computation*>& seen,
+                        std::vector<Computation*>& order) {
+  // Each computation, and whether its callees are done.
+  std::vector<std::pair<Computation*, bool>> stack = {{start, false}};
+  while (!stack.empty()) {
+    const auto [computation, callees_done] = stack.back();
+    stack.pop_back();
+    if (callees_done) {
+      order.push_back(computation);
+    } else if (seen.insert(computation).second) {
+      stack.emplace_back(computation, true);
+      const size_t first = stack.size();
+      for (const Instruction* instruction : computation->instructions()) {
+        for (Computation* callee : instruction->callees()) {
+          if (callee != nullptr) stack.emplace_back(callee, false);
+        }
+      }
+      std::reverse(stack.begin() + first, stack.end());
+    }
+  }
+}
+
+}  // namespace
+
+Module::Module(std::string name)
+    : name_(std::move(name)), names_(std::make_unique<NameSet>()) {}
+
+Module::~Module() = default;
+
+std::vector<Computation*> Module::Computations() const {
+  std::unordered_set<const Computation*> seen(computations_.size());
+  std::vector<Computation*> order;
+  for (const auto& computation : computations_) {
+    if (computation.get() != entry_)
+      AppendCalleesFirst(computation.get(), seen, order);
+  }
+  if (entry_ != nullptr) AppendCalleesFirst(entry_, seen, order);
+  return order;
+}
+
+Computation* Module::AddComputation(std::string_view name) {
+  std::string unique =
+      names_->Claim(std::string(name.empty() ? "computation" : name));
+  return computations_.emplace_back(new Computation(this, std::move(unique)))
+      .get();
+}
+
+Computation* Module::CloneComputation(const Computation& original) {
+  Computation* clone = AddComputation(original.name());
+  clone->CopyFrom(original);
+  return clone;
+}
+
+bool Module::RemoveUnreachableComputations() {
+  std::unordered_set<const Computation*> reached;
+  std::vector<Computation*> order;
+  AppendCalleesFirst(entry_, reached, order);
+  return std::erase_if(computations_, [&](const auto& computation) {
+           if (reached.contains(computation.get())) return false;
+           names_->Release(computation->name());
+           return true;
+         }) > 0;
+}
+
+std::unique_ptr<Module> Module::Clone() const {
+  auto module = std::make_unique<Module>(name_);
+  std::unordered_map<const Computation*, Computation*> clones;
+  for (const auto& computation : computations_) {
+    clones[computation.get()] = module->CloneComputation(*computation);
+  }
+  for (const auto& computation : module->computations_) {
+    for (Instruction* instruction : computation->instructions()) {
+      for (size_t i = 0; i < instruction->callees().size(); ++i) {
+        instruction->set_callee(i, clones[instruction->callee(i)]);
+      }
+    }
+  }
+  module->entry_ = clones[entry_];
+  module->aliases_ = aliases_;
+  module->annotations_ = annotations_;
+  module->stack_frames_ = stack_frames_;
+  module->source_ = source_;
+  return module;
+}
+
+std::string Module::Describe(Location location, std::string_view severity,
+                             std::string_view message) const {
+  if (source_ != nullptr) return source_->Describe(location, severity, message);
+  return SourceText(name_, "").Describe({}, severity, message);
+}
+
+int64_t LeafNumber(const Shape& shape, const Dims& path) {
+  int64_t number = 0;
+  const Shape* part = &shape;
+  for (int64_t index : path) {
+    number += part->FirstLeafOf(index);
+    part = &part->elements()[index];
+  }
+  return number;
+}
+
+absl::Status ErrorAt(const Instruction& instruction, std::string_view message,
+                     absl::StatusCode code) {
+  const Module& module = *instruction.parent()->parent();
+  std::string text = module.Describe(instruction.location(), "error", message);
+  if (instruction.location().line == 0 || module.source() == nullptr) {
+    text += "\n  at %" + instruction.name() + " in %" +
+            instruction.parent()->name();
+  }
+  return absl::Status(code, text);
+}
+
+}  // namespace xla_gpu

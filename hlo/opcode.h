@@ -1,0 +1,169 @@
+#ifndef XLA_GPU_HLO_OPCODE_H_
+#define XLA_GPU_HLO_OPCODE_H_
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+namespace xla_gpu {
+
+// XLA's operations. opcode.cc has the table that describes each.
+enum class Opcode : uint8_t {
+  // Sources and plumbing.
+  kParameter,
+  kConstant,
+  kIota,
+  kTuple,
+  kGetTupleElement,
+  kCopy,
+  kOptBarrier,
+  kAfterAll,
+  kAddDependency,
+  kDomain,
+  // Element-wise, of one operand.
+  kAbs,
+  kAcos,
+  kAcosh,
+  kAsin,
+  kAsinh,
+  kAtanh,
+  kCbrt,
+  kCeil,
+  kCountLeadingZeros,
+  kConvert,
+  kCosine,
+  kCosh,
+  kErf,
+  kExponential,
+  kExponentialMinusOne,
+  kFloor,
+  kImag,
+  kIsFinite,
+  kLog,
+  kLogPlusOne,
+  kLogistic,
+  kNegate,
+  kNot,
+  kPopcnt,
+  kReal,
+  kReducePrecision,
+  kRoundNearestAfz,
+  kRoundNearestEven,
+  kRsqrt,
+  kSign,
+  kSine,
+  kSinh,
+  kSqrt,
+  kTan,
+  kTanh,
+  // Element-wise, of two or three. Clamp's bounds and select's predicate may be
+  // scalars.
+  kAdd,
+  kAnd,
+  kAtan2,
+  kCompare,
+  kComplex,
+  kDivide,
+  kMaximum,
+  kMinimum,
+  kMultiply,
+  kOr,
+  kPower,
+  kRemainder,
+  kShiftLeft,
+  kShiftRightArithmetic,
+  kShiftRightLogical,
+  kSubtract,
+  kXor,
+  kClamp,
+  kSelect,
+  // Data movement.
+  kBitcast,
+  kBitcastConvert,
+  kBroadcast,
+  kConcatenate,
+  kDynamicSlice,
+  kDynamicUpdateSlice,
+  kGather,
+  kPad,
+  kReshape,
+  kReverse,
+  kSlice,
+  kTranspose,
+  // Many elements to one.
+  kConvolution,
+  kDot,
+  kMap,
+  kReduce,
+  kReduceWindow,
+  kRngBitGenerator,
+  kScatter,
+  kSelectAndScatter,
+  kSort,
+  kTopK,
+  // Calls and control flow.
+  kCall,
+  kConditional,
+  kCustomCall,
+  kFusion,
+  kWhile,
+  // Zero on one device.
+  kPartitionId,
+  kReplicaId,
+  // Operations that only parse and print follow.
+  kAllGather,
+  kAllGatherDone,
+  kAllGatherStart,
+  kAllReduce,
+  kAllReduceDone,
+  kAllReduceStart,
+  kAllToAll,
+  kAsyncDone,
+  kAsyncStart,
+  kAsyncUpdate,
+  kBatchNormGrad,
+  kBatchNormInference,
+  kBatchNormTraining,
+  kCholesky,
+  kCollectiveBroadcast,
+  kCollectivePermute,
+  kCollectivePermuteDone,
+  kCollectivePermuteStart,
+  kCollectiveReduce,
+  kCopyDone,
+  kCopyStart,
+  kDynamicReshape,
+  kFft,
+  kGetDimensionSize,
+  kInfeed,
+  kMulhi,
+  kOutfeed,
+  kRaggedAllToAll,
+  kRaggedDot,
+  kRecv,
+  kRecvDone,
+  kReduceScatter,
+  kRng,
+  kRngGetAndUpdateState,
+  kScaledDot,
+  kScan,
+  kSend,
+  kSendDone,
+  kSetDimensionSize,
+  kStochasticConvert,
+  kTriangularSolve,
+};
+
+std::string_view OpcodeName(Opcode opcode);
+std::optional<Opcode> ParseOpcode(std::string_view name);
+
+// Whether each result element depends only on the operands' at its index.
+bool IsElementwise(Opcode opcode);
+// Whether swapping the two operands leaves the result as it is.
+bool IsCommutative(Opcode opcode);
+// False for operations that only parse and print, such as collectives.
+bool IsExecutable(Opcode opcode);
+
+}  // namespace xla_gpu
+
+#endif  // XLA_GPU_HLO_OPCODE_H_
