@@ -1,0 +1,16 @@
+#ifndef XLA_GPU_HLO_DATA_RANDOM_LITERAL_H_
+#define XLA_GPU_HLO_DATA_RANDOM_LITERAL_H_
+
+#include <random>
+
+#include "hlo/literal.h"
+
+namespace xla_gpu {
+
+// A plausible input: floats in [-1, 1], and integers from 0 to 7, which make
+// valid indices and short loops. The same seed gives the same values anywhere.
+Literal RandomLiteral(const Shape& shape, std::mt19937_64& random);
+
+}  // namespace xla_gpu
+
+#endif  // XLA_GPU_HLO_DATA_RANDOM_LITERAL_H_

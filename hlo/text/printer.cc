@@ -1,0 +1,261 @@
+#include "hlo/text/printer.h"
+
+#include <algorithm>
+#include <string_view>
+#include <unordered_set>
+#include <vector>
+
+#include "absl/strings/escaping.h"
+#include "hlo/attribute_fields.h"
+#include "hlo/opcode_info.h"
+#include "hlo/text/window_parts.h"
+
+namespace xla_gpu {
+namespace {
+
+using std::to_string;
+using Names = std::unordered_set<std::string_view>;
+
+template <typename Range, typename Format>
+std::string Joined(const Range& items, std::string_view separator,
+                   const Format& format) {
+  std::string text;
+  std::string_view before;
+  for (const auto& item : items) {
+    text.append(before).append(format(item));
+    before = separator;
+  }
+  return text;
+}
+
+std::string Braced(const std::string& text) { return "{" + text + "}"; }
+
+std::string DimsText(const Dims& dims) {
+  return Braced(Joined(dims, ",", [](int64_t d) { return to_string(d); }));
+}
+
+std::string SliceText(const std::vector<SliceRange>& ranges) {
+  return Braced(Joined(ranges, ", ", [](const SliceRange& range) {
+    return "[" + to_string(range.start) + ":" + to_string(range.limit) +
+           (range.stride == 1 ? "" : ":" + to_string(range.stride)) + "]";
+  }));
+}
+
+std::string PaddingText(const std::vector<Padding>& padding) {
+  const bool has_interior = std::ranges::any_of(
+      padding, [](const Padding& p) { return p.interior != 0; });
+  return Joined(padding, "x", [&](const Padding& p) {
+    return to_string(p.low) + "_" + to_string(p.high) +
+           (has_interior ? "_" + to_string(p.interior) : "");
+  });
+}
+
+std::string WindowText(const Window& window) {
+  std::string text;
+  for (const WindowPart& part : kWindowParts) {
+    const auto format = [&](const WindowDim& dim) {
+      return to_string(part.first == nullptr ? dim.rhs_reversal
+                                             : dim.*part.first) +
+             (part.second == nullptr ? "" : "_" + to_string(dim.*part.second));
+    };
+    const std::string values = Joined(window, "x", format);
+    const bool is_size = part.first == &WindowDim::size && !window.empty();
+    if (is_size || values != Joined(Window(window.size()), "x", format)) {
+      text.append(text.empty() ? "" : " ")
+          .append(part.name)
+          .append("=")
+          .append(values);
+    }
+  }
+  return Braced(text);
+}
+
+std::string PrecisionText(const std::vector<Precision>& precisions) {
+  if (std::ranges::count(precisions, Precision::kDefault) ==
+      std::ssize(precisions))
+    return "{}";
+  return Braced(Joined(precisions, ",", [](Precision p) {
+    return kPrecisionWords[static_cast<int>(p)];
+  }));
+}
+
+std::string Labels(std::string letters, int64_t first, int64_t second,
+                   const Dims& spatial) {
+  for (size_t i = 0; i < spatial.size(); ++i)
+    letters += static_cast<char>('0' + i);
+  const Dims positions = Join({first, second}, spatial);
+  std::string labels(letters.size(), '?');
+  for (size_t i = 0; i < letters.size(); ++i) {
+    // A module that failed to verify must print too.
+    if (static_cast<size_t>(positions[i]) < labels.size())
+      labels[positions[i]] = letters[i];
+  }
+  return labels;
+}
+
+std::string LabelsText(const ConvolutionLabels& labels) {
+  return Labels("bf", labels.input_batch, labels.input_feature,
+                labels.input_spatial) +
+         "_" +
+         Labels("io", labels.kernel_input_feature, labels.kernel_output_feature,
+                labels.kernel_spatial) +
+         "->" +
+         Labels("bf", labels.output_batch, labels.output_feature,
+                labels.output_spatial);
+}
+
+std::string FieldText(const Field& field) {
+  return std::visit(
+      Overloaded{
+          [](int64_t* value) { return to_string(*value); },
+          [](Choice choice) {
+            return std::string(choice.words[*choice.value]);
+          },
+          [](std::string* value) { return '"' + absl::CEscape(*value) + '"'; },
+          [](Dims* value) { return DimsText(*value); },
+          [](std::vector<SliceRange>* value) { return SliceText(*value); },
+          [](std::vector<Padding>* value) { return PaddingText(*value); },
+          [](Window* value) { return WindowText(*value); },
+          [](std::vector<Precision>* value) { return PrecisionText(*value); },
+          [](ConvolutionLabels* value) { return LabelsText(*value); }},
+      field.member);
+}
+
+void AppendAttribute(std::string_view name, std::string_view value,
+                     std::string& text) {
+  text.append(", ").append(name).append("=").append(value);
+}
+
+void AppendFields(const Instruction& x, std::string& text) {
+  const Attributes defaults = InfoOf(x.opcode()).default_attributes();
+  const std::vector<Field> default_fields = FieldsOf(defaults);
+  for (const Field& field : FieldsOf(x.attributes())) {
+    const std::string value = FieldText(field);
+    const auto usual =
+        std::ranges::find(default_fields, field.name, &Field::name);
+    if (field.required || usual == default_fields.end() ||
+        value != FieldText(*usual)) {
+      AppendAttribute(field.name, value, text);
+    }
+  }
+}
+
+void AppendCallees(const Instruction& x, const CalleeNames& names,
+                   std::string& text) {
+  if (x.callees().empty()) return;
+  const auto name_of = [](const Computation* callee) {
+    return "%" + callee->name();
+  };
+  const bool is_on_pred = x.opcode() == Opcode::kConditional &&
+                          x.operand_count() > 0 &&
+                          x.operand(0)->shape().type() == ElementType::kPred;
+  if (!names.list.empty() && !is_on_pred) {
+    return AppendAttribute(names.list,
+                           Braced(Joined(x.callees(), ", ", name_of)), text);
+  }
+  for (size_t i = 0; i < x.callees().size(); ++i) {
+    AppendAttribute(i == 0 ? names.first : names.second, name_of(x.callee(i)),
+                    text);
+  }
+}
+
+// Passes ignore control predecessors, and may remove or reorder them. Only
+// those still `above` are kept, so that the text parses.
+void AppendPredecessors(const Annotation& annotation, const Names& above,
+                        std::string& text) {
+  std::string kept;
+  std::string_view rest = annotation.text;
+  for (size_t at = rest.find('%'); at != std::string_view::npos;
+       at = rest.find('%')) {
+    rest.remove_prefix(at + 1);
+    const std::string_view name = rest.substr(0, rest.find_first_of(",}"));
+    if (above.contains(name))
+      kept.append(kept.empty() ? "%" : ", %").append(name);
+  }
+  if (!kept.empty()) AppendAttribute(annotation.name, Braced(kept), text);
+}
+
+// `above` is null for an instruction that is printed alone.
+void AppendInstruction(const Instruction& x, const Names* above,
+                       std::string& text) {
+  text.append("%")
+      .append(x.name())
+      .append(" = ")
+      .append(x.shape().ToString(/*with_layout=*/true))
+      .append(" ");
+  Opcode written = x.opcode();
+  std::string_view suffix;
+  if (const auto* async = std::get_if<AsyncAttrs>(&x.attributes());
+      async != nullptr && async->wrapped) {
+    suffix = OpcodeName(written).substr(OpcodeName(written).find('-'));
+    written = *async->wrapped;
+  }
+  text.append(OpcodeName(written)).append(suffix) += '(';
+  if (const auto* parameter = std::get_if<ParameterAttrs>(&x.attributes())) {
+    text += to_string(parameter->number);
+  } else if (const auto* constant =
+                 std::get_if<ConstantAttrs>(&x.attributes())) {
+    text += constant->elided ? "{...}" : x.literal().ToString();
+  }
+  text += Joined(x.operands(), ", ", [](const Instruction* operand) {
+    return "%" + operand->name();
+  });
+  text += ')';
+  AppendFields(x, text);
+  AppendCallees(x, InfoOf(written).callees, text);
+  for (const Annotation& annotation : x.annotations()) {
+    if (above != nullptr && annotation.name == "control-predecessors") {
+      AppendPredecessors(annotation, *above, text);
+    } else {
+      AppendAttribute(annotation.name, annotation.text, text);
+    }
+  }
+}
+
+std::string AliasText(const InputOutputAlias& alias) {
+  return DimsText(alias.output_index) + ": (" + to_string(alias.parameter) +
+         ", " + DimsText(alias.parameter_index) +
+         (alias.must_alias ? ", must-alias)" : ", may-alias)");
+}
+
+}  // namespace
+
+std::string PrintHlo(const Module& module) {
+  std::string text = "HloModule " + module.name();
+  if (!module.aliases().empty()) {
+    AppendAttribute("input_output_alias",
+                    "{ " + Joined(module.aliases(), ", ", AliasText) + " }",
+                    text);
+  }
+  for (const Annotation& annotation : module.annotations()) {
+    AppendAttribute(annotation.name, annotation.text, text);
+  }
+  text.append("\n\n").append(module.stack_frames());
+  text += Joined(
+      module.Computations(), "\n",
+      [](const Computation* computation) { return PrintHlo(*computation); });
+  return text;
+}
+
+std::string PrintHlo(const Computation& computation) {
+  std::string text =
+      computation.parent()->entry() == &computation ? "ENTRY %" : "%";
+  text.append(computation.name()).append(" {\n");
+  Names above;
+  for (const Instruction* instruction : computation.instructions()) {
+    text += instruction == computation.root() ? "  ROOT " : "  ";
+    AppendInstruction(*instruction, &above, text);
+    text += '\n';
+    above.insert(instruction->name());
+  }
+  text += "}\n";
+  return text;
+}
+
+std::string PrintHlo(const Instruction& instruction) {
+  std::string text;
+  AppendInstruction(instruction, nullptr, text);
+  return text;
+}
+
+}  // namespace xla_gpu
