@@ -1,0 +1,26 @@
+load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
+
+cc_library(
+    name = "evaluator",
+    srcs = glob(
+        ["*.cc"],
+        exclude = ["*_test.cc"],
+    ),
+    hdrs = glob(["*.h"]),
+    visibility = ["//:above_hlo"],
+    deps = [
+        "//base",
+        "//hlo",
+    ],
+)
+
+cc_test(
+    name = "evaluator_test",
+    srcs = glob(["*_test.cc"]),
+    deps = [
+        ":evaluator",
+        "//base:test_macros",
+        "//hlo/data",
+        "//hlo/text",
+    ],
+)

@@ -1,0 +1,49 @@
+load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
+
+package(default_visibility = ["//:above_passes"])
+
+cc_library(
+    name = "passes",
+    srcs = [
+        "pipeline.cc",
+        "rewrite.cc",
+    ],
+    hdrs = [
+        "pass.h",
+        "pipeline.h",
+        "rewrite.h",
+    ],
+    deps = [
+        "//base",
+        "//hlo",
+        "//target",
+    ],
+)
+
+cc_library(
+    name = "test_util",
+    testonly = True,
+    srcs = ["test_util.cc"],
+    hdrs = ["test_util.h"],
+    data = ["@toolchain//:FileCheck"],
+    local_defines = ["XLA_GPU_FILECHECK='\"$(rootpath @toolchain//:FileCheck)\"'"],
+    deps = [
+        ":passes",
+        "//base:test_macros",
+        "//hlo/data",
+        "//hlo/evaluator",
+        "//hlo/text",
+        "//passes/cleanup",
+    ],
+)
+
+cc_test(
+    name = "passes_test",
+    srcs = ["pipeline_test.cc"],
+    deps = [
+        ":passes",
+        ":test_util",
+        "//base:test_macros",
+        "//hlo/text",
+    ],
+)

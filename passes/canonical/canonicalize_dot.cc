@@ -1,0 +1,141 @@
+#include "passes/canonical/canonicalize_dot.h"
+
+#include <algorithm>
+
+#include "base/integer_math.h"
+#include "passes/rewrite.h"
+
+namespace xla_gpu {
+namespace {
+
+// One operand of a dot, and the part that each of its dimensions plays.
+struct Side {
+  Side(Instruction* value, const Dims& batch, const Dims& contracting)
+      : value(value),
+        batch(batch),
+        contracting(contracting),
+        free(OtherDims(value->shape().rank(), batch, contracting)) {}
+
+  int64_t SizeOf(const Dims& dims) const {
+    return Product(Pick(value->shape().dims(), dims));
+  }
+
+  Instruction* value;
+  Dims batch;
+  Dims contracting;
+  Dims free;
+};
+
+Instruction* AsMatrices(HloBuilder& builder, const Side& side, const Dims& rows,
+                        const Dims& columns) {
+  return builder.Reshape(
+      builder.Transpose(side.value, Join(side.batch, rows, columns)),
+      {side.SizeOf(side.batch), side.SizeOf(rows), side.SizeOf(columns)});
+}
+
+// Numbers the loops of a dot: those over the result's dimensions, and then the
+// contracted ones. Gives the loop of each dimension of `side`.
+Dims LoopsOf(const Side& side, int64_t first_free, int64_t result_rank) {
+  Dims loops(side.value->shape().rank());
+  for (size_t i = 0; i < side.batch.size(); ++i) loops[side.batch[i]] = i;
+  for (size_t i = 0; i < side.free.size(); ++i) {
+    loops[side.free[i]] = first_free + i;
+  }
+  for (size_t i = 0; i < side.contracting.size(); ++i) {
+    loops[side.contracting[i]] = result_rank + i;
+  }
+  return loops;
+}
+
+Instruction* MultiplyAndReduce(HloBuilder& builder, const Shape& result,
+                               const Side& lhs, const Side& rhs) {
+  const int64_t rank = result.rank();
+  const Dims lhs_loops = LoopsOf(lhs, lhs.batch.size(), rank);
+  const Dims rhs_loops = LoopsOf(rhs, lhs.batch.size() + lhs.free.size(), rank);
+  const Dims loop_sizes =
+      Join(result.dims(), Pick(lhs.value->shape().dims(), lhs.contracting));
+
+  // The product's dimensions, as loops. They follow the largest array, so that
+  // it is not transposed: the result if nothing is summed, else an operand.
+  Dims order = AllDims(loop_sizes.size());
+  if (lhs.SizeOf(lhs.contracting) > 1) {
+    const Dims& larger =
+        lhs.SizeOf(lhs.free) >= rhs.SizeOf(rhs.free) ? lhs_loops : rhs_loops;
+    order = Join(OtherDims(loop_sizes.size(), larger), larger);
+  }
+  const Dims position = InversePermutation(order);
+
+  ElementType type = AccumulatorType(result.type());
+  if (lhs.value->shape().type() == ElementType::kF64 ||
+      rhs.value->shape().type() == ElementType::kF64) {
+    type = ElementType::kF64;
+  }
+  const auto spread = [&](const Side& side, const Dims& loops) {
+    // A broadcast keeps the order of dimensions, so a transpose comes first.
+    Dims mapping = Pick(position, loops);
+    Dims ascending = AllDims(mapping.size());
+    std::ranges::sort(ascending, {}, [&](int64_t d) { return mapping[d]; });
+    return builder.Broadcast(
+        builder.Transpose(builder.Convert(side.value, type), ascending),
+        Pick(loop_sizes, order), Pick(mapping, ascending));
+  };
+  const bool is_pred = type == ElementType::kPred;
+  Instruction* x = spread(lhs, lhs_loops);
+  Instruction* y = spread(rhs, rhs_loops);
+  Instruction* product =
+      builder.Binary(is_pred ? Opcode::kAnd : Opcode::kMultiply, x, y);
+
+  Dims reduced;
+  Dims kept_loops;
+  for (size_t d = 0; d < order.size(); ++d) {
+    if (order[d] >= rank) {
+      reduced.push_back(d);
+    } else {
+      kept_loops.push_back(order[d]);
+    }
+  }
+  Instruction* sum = builder.Reduce(
+      {product}, {builder.Constant(Literal(Shape::Scalar(type)))}, reduced,
+      builder.BinaryComputation(is_pred ? Opcode::kOr : Opcode::kAdd, type));
+  return builder.Transpose(builder.Convert(sum, result.type()),
+                           InversePermutation(kept_loops));
+}
+
+Instruction* Canonicalize(Instruction& dot) {
+  if (dot.opcode() != Opcode::kDot) return nullptr;
+  HloBuilder builder(dot);
+  const auto& attrs = dot.attrs<DotAttrs>();
+  const ElementType type = dot.shape().type();
+  const Side lhs(ConvertToClassOf(builder, dot.operand(0), type),
+                 attrs.lhs_batch_dims, attrs.lhs_contracting_dims);
+  const Side rhs(ConvertToClassOf(builder, dot.operand(1), type),
+                 attrs.rhs_batch_dims, attrs.rhs_contracting_dims);
+  const int64_t m = lhs.SizeOf(lhs.free);
+  const int64_t n = rhs.SizeOf(rhs.free);
+  if (m == 1 || n == 1 || lhs.SizeOf(lhs.contracting) <= 1 ||
+      type == ElementType::kPred) {
+    return MultiplyAndReduce(builder, dot.shape(), lhs, rhs);
+  }
+  const DotAttrs canonical = {{0}, {2}, {0}, {1}, attrs.operand_precision};
+  Instruction* a = AsMatrices(builder, lhs, lhs.free, lhs.contracting);
+  Instruction* b = AsMatrices(builder, rhs, rhs.contracting, rhs.free);
+  if (attrs == canonical && a == dot.operand(0) && b == dot.operand(1)) {
+    return nullptr;
+  }
+  return builder.Reshape(
+      builder.Add(Opcode::kDot, Shape(type, {lhs.SizeOf(lhs.batch), m, n}),
+                  {a, b}, canonical),
+      dot.shape().dims());
+}
+
+absl::StatusOr<bool> Run(Module& module, PassContext&) {
+  return RewriteInstructions(module, Canonicalize);
+}
+
+}  // namespace
+
+const Pass kCanonicalizeDotPass = {
+    "canonicalize-dot",
+    "Turn each dot into a batch of matrix products, or a reduction", Run};
+
+}  // namespace xla_gpu

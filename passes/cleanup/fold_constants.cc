@@ -1,0 +1,115 @@
+#include "passes/cleanup/fold_constants.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+#include "hlo/evaluator/evaluator.h"
+#include "passes/rewrite.h"
+
+namespace xla_gpu {
+namespace {
+
+// A result of this many elements is never too large to keep.
+constexpr int64_t kSmallResult = 16;
+// The most elements that are read to fold one instruction.
+constexpr int64_t kMaxOperandElements = 1 << 16;
+// The most pairs of an operand element and a result element, for operations in
+// which each of the one may meet each of the other.
+constexpr int64_t kMaxPairs = 1 << 20;
+
+bool IsFoldable(const Instruction& x) {
+  switch (x.opcode()) {
+    case Opcode::kAfterAll:
+    case Opcode::kBroadcast:
+    case Opcode::kCopy:
+    case Opcode::kOptBarrier:
+    case Opcode::kTuple:
+      return false;
+    default:
+      return x.operand_count() > 0 && !x.HasSideEffect();
+  }
+}
+
+// Whether its callees, if any, are sure to finish and do little.
+bool CallsOnlyCombiners(const Instruction& x) {
+  if (x.opcode() == Opcode::kWhile) return false;
+  return std::ranges::all_of(x.callees(), [](const Computation* callee) {
+    return IsScalarFunction(*callee);
+  });
+}
+
+bool ReadsWindows(Opcode opcode) {
+  return opcode == Opcode::kConvolution || opcode == Opcode::kDot ||
+         opcode == Opcode::kReduceWindow || opcode == Opcode::kSelectAndScatter;
+}
+
+// The constant or iota that `x` is, or is a broadcast of; else null.
+const Instruction* KnownSource(const Instruction& x) {
+  const Instruction& source =
+      x.opcode() == Opcode::kBroadcast ? *x.operand(0) : x;
+  const bool is_known =
+      source.opcode() == Opcode::kConstant || source.opcode() == Opcode::kIota;
+  return is_known && x.shape().is_array() ? &source : nullptr;
+}
+
+absl::StatusOr<Literal> KnownValue(const Instruction& x) {
+  if (x.opcode() != Opcode::kBroadcast) return Evaluate(x, {});
+  absl::StatusOr<Literal> source = Evaluate(*x.operand(0), {});
+  return source.ok() ? Evaluate(x, {&*source, 1}) : source;
+}
+
+bool IsWorthFolding(const Instruction& x) {
+  int64_t read = 0;
+  int64_t stored = 0;
+  for (const Instruction* operand : x.operands()) {
+    const Instruction* source = KnownSource(*operand);
+    if (source == nullptr) return false;
+    read += operand->shape().element_count();
+    if (read > kMaxOperandElements) return false;
+    if (source->opcode() == Opcode::kConstant) {
+      stored += source->shape().element_count();
+    }
+  }
+  int64_t written = 0;
+  for (const Shape& leaf : x.shape().Leaves()) {
+    if (!leaf.is_array()) return false;
+    written += leaf.element_count();
+    if (written > std::max(stored, kSmallResult)) return false;
+  }
+  return !ReadsWindows(x.opcode()) || read * written <= kMaxPairs;
+}
+
+Instruction* Fold(Instruction& x) {
+  if (!IsFoldable(x) || !IsWorthFolding(x) || !CallsOnlyCombiners(x)) {
+    return nullptr;
+  }
+  // What cannot be evaluated stays, for check-supported to report.
+  std::vector<Literal> operands;
+  for (const Instruction* operand : x.operands()) {
+    absl::StatusOr<Literal> value = KnownValue(*operand);
+    if (!value.ok()) return nullptr;
+    operands.push_back(*std::move(value));
+  }
+  const absl::StatusOr<Literal> value = Evaluate(x, operands);
+  if (!value.ok()) return nullptr;
+  HloBuilder builder(x);
+  std::vector<Instruction*> leaves;
+  for (const Literal& leaf : value->Leaves()) {
+    leaves.push_back(builder.Constant(leaf));
+  }
+  return builder.FromLeaves(x.shape(), leaves);
+}
+
+absl::StatusOr<bool> Run(Module& module, PassContext&) {
+  return RewriteInstructions(module, Fold);
+}
+
+}  // namespace
+
+const Pass kFoldConstantsPass = {
+    "fold-constants", "Evaluate small instructions whose operands are known",
+    Run};
+
+}  // namespace xla_gpu

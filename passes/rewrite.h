@@ -1,0 +1,61 @@
+#ifndef XLA_GPU_PASSES_REWRITE_H_
+#define XLA_GPU_PASSES_REWRITE_H_
+
+#include <functional>
+#include <span>
+#include <unordered_set>
+#include <vector>
+
+#include "hlo/builder.h"
+#include "hlo/module.h"
+
+namespace xla_gpu {
+
+// Returns what replaces `instruction`, which must not itself use `instruction`,
+// or null to leave it alone.
+using RewriteRule = std::function<Instruction*(Instruction& instruction)>;
+
+// Offers `rule` every instruction, callees before callers and operands before
+// users, and destroys those that it replaces. What the rule makes is offered
+// next, so that one sweep finishes any rule that looks only at operands; a
+// budget in proportion to the computation stops one that would go on forever.
+// Returns whether anything was replaced.
+bool RewriteInstructions(Module& module, const RewriteRule& rule);
+
+// The scalar that fills `x`, if it is a scalar constant or a broadcast of one.
+const Literal* SplatValue(const Instruction& x);
+
+// Copies the instructions of `callee` into `caller`, with `arguments` for its
+// parameters, and returns the copy of its root.
+Instruction* InlineComputation(const Computation& callee,
+                               std::span<Instruction* const> arguments,
+                               Computation& caller);
+
+// Whether `computation` does only element-wise work on scalars.
+bool IsScalarFunction(const Computation& computation);
+
+// Applies `function`, a scalar function, at each index of `arguments`, which
+// are arrays of `dims`.
+Instruction* ApplyToArrays(HloBuilder& builder, const Computation& function,
+                           std::span<Instruction* const> arguments,
+                           const Dims& dims);
+
+// `x` if it is of the same class as `type`, be that float, integer or pred.
+// Otherwise `x` converted to `type`.
+Instruction* ConvertToClassOf(HloBuilder& builder, Instruction* x,
+                              ElementType type);
+
+// Knows which instructions have a side effect, in their callees too.
+class SideEffects {
+ public:
+  explicit SideEffects(const Module& module);
+
+  bool In(const Instruction& instruction) const;
+
+ private:
+  std::unordered_set<const Computation*> computations_;
+};
+
+}  // namespace xla_gpu
+
+#endif  // XLA_GPU_PASSES_REWRITE_H_
