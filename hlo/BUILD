@@ -1,4 +1,4 @@
-load("@rules_cc//cc:defs.bzl", "cc_library")
+load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
 
 package(default_visibility = ["//:above_hlo"])
 
@@ -10,4 +10,14 @@ cc_library(
     ),
     hdrs = glob(["*.h"]),
     deps = ["//base"],
+)
+
+cc_test(
+    name = "hlo_test",
+    srcs = glob(["*_test.cc"]),
+    deps = [
+        ":hlo",
+        "//base:test_macros",
+        "//hlo/text",
+    ],
 )

@@ -14,3 +14,13 @@ cc_library(
         "//hlo",
     ],
 )
+
+cc_test(
+    name = "data_test",
+    srcs = glob(["*_test.cc"]),
+    deps = [
+        ":data",
+        "//base:test_macros",
+        "//hlo",
+    ],
+)

@@ -14,3 +14,12 @@ cc_library(
         "//hlo",
     ],
 )
+
+cc_test(
+    name = "text_test",
+    srcs = glob(["*_test.cc"]),
+    deps = [
+        ":text",
+        "//base:test_macros",
+    ],
+)
