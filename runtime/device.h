@@ -1,0 +1,110 @@
+#ifndef XLA_GPU_RUNTIME_DEVICE_H_
+#define XLA_GPU_RUNTIME_DEVICE_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+#include "runtime/operation.h"
+#include "runtime/virtual_memory.h"
+#include "target/target.h"
+
+// What a platform implements. Allocation, command buffers and control flow are
+// written once, above these classes.
+//
+// Each object is destroyed before the one that made it. All but graphs may be
+// used by several threads at once. A failure of queued work is reported by a
+// later wait.
+
+namespace xla_gpu {
+
+// A point in the work of a stream.
+class Event {
+ public:
+  virtual ~Event() = default;
+
+  // Whether everything before that point has finished.
+  virtual absl::StatusOr<bool> IsDone() const = 0;
+  // Blocks the calling thread until it has.
+  virtual absl::Status Wait() const = 0;
+};
+
+// Operations and the edges between them, launched as one on the stream that
+// made the graph. Nodes are added, then the graph is instantiated once, and
+// from then on it is updated and launched. It may be destroyed while it runs.
+class Graph {
+ public:
+  virtual ~Graph() = default;
+
+  // Nodes are numbered from 0 as they are added. `after` holds distinct nodes.
+  virtual absl::Status AddNode(const Operation& operation,
+                               std::span<const int64_t> after) = 0;
+  virtual absl::Status Instantiate() = 0;
+
+  // `operation` differs from the node's in its addresses only. Launches that
+  // are already queued keep the old ones.
+  virtual absl::Status UpdateNode(int64_t node, const Operation& operation) = 0;
+  virtual absl::Status Launch() = 0;
+
+  // Whether it must be built anew, because pages have been unmapped that the
+  // driver may have tied its nodes to.
+  virtual bool IsStale() const { return false; }
+};
+
+// A queue of work that runs in order, while the caller goes on. Destroying a
+// stream waits for its work.
+class Stream {
+ public:
+  virtual ~Stream() = default;
+
+  virtual absl::Status Enqueue(const Operation& operation) = 0;
+  virtual absl::StatusOr<std::unique_ptr<Graph>> CreateGraph() = 0;
+
+  // These two come after the work queued so far, and return when they are done.
+  virtual absl::Status CopyToDevice(std::span<const std::byte> from,
+                                    DeviceAddress to) = 0;
+  virtual absl::Status CopyToHost(DeviceAddress from,
+                                  std::span<std::byte> to) = 0;
+
+  virtual absl::StatusOr<std::unique_ptr<Event>> RecordEvent() = 0;
+  // Holds later work back until `event`, of any stream of this device, is done.
+  // The event may be destroyed at once.
+  virtual absl::Status WaitFor(const Event& event) = 0;
+  // Blocks the calling thread until the work queued so far has finished.
+  virtual absl::Status Synchronize() = 0;
+};
+
+// A code object on a device. It must outlive every launch of its kernels.
+class LoadedCode {
+ public:
+  virtual ~LoadedCode() = default;
+
+  virtual absl::StatusOr<KernelHandle> FindKernel(
+      const std::string& symbol) = 0;
+};
+
+class Device {
+ public:
+  virtual ~Device() = default;
+
+  // What to compile for.
+  virtual const Target& target() const = 0;
+  // For people: "NVIDIA H100 (sm_90, 79.2 GiB)".
+  virtual std::string Describe() const = 0;
+  // Whether buffers should be poisoned and fenced with unmapped pages.
+  virtual bool checks_memory() const { return false; }
+
+  virtual VirtualMemory& memory() = 0;
+  virtual absl::StatusOr<std::unique_ptr<Stream>> CreateStream() = 0;
+  // `code_object` was compiled for `target()`, and need not outlive the call.
+  virtual absl::StatusOr<std::unique_ptr<LoadedCode>> Load(
+      std::string_view code_object) = 0;
+};
+
+}  // namespace xla_gpu
+
+#endif  // XLA_GPU_RUNTIME_DEVICE_H_

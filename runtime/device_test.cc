@@ -1,0 +1,225 @@
+// What every platform must do, and the command buffers built on that.
+
+#include "runtime/device.h"
+
+#include <numeric>
+#include <utility>
+#include <vector>
+
+#include "base/test_macros.h"
+#include "runtime/command_buffer.h"
+#include "runtime/testing/device_fixture.h"
+
+namespace xla_gpu {
+namespace {
+
+using Mode = CommandBuffer::Mode;
+using Ids = std::vector<int64_t>;
+
+class PlatformTest : public DeviceTest {};
+INSTANTIATE_ON_DEVICES(PlatformTest, AvailableDevices());
+
+TEST_P(PlatformTest, RunsEveryBlockOnceWhateverTheGrid) {
+  for (int blocks : {1, 2, 12, 97, 300'000, 300'000}) {
+    Ints values(blocks);
+    std::iota(values.begin(), values.end(), 0);
+    const Allocation x = Upload(values);
+    ASSERT_OK(stream_->Enqueue(Add(x, x, 7)));
+    std::iota(values.begin(), values.end(), 7);
+    EXPECT_TRUE(Download(x) == values) << blocks;
+  }
+}
+
+TEST_P(PlatformTest, FillsWithPatternsOfEachWidth) {
+  const Allocation x = Upload({0, 0, 0, 0, 5});
+  ASSERT_OK(stream_->Enqueue(FillOperation{x.address() + 1, 2, 0x1234, 1}));
+  ASSERT_OK(stream_->Enqueue(FillOperation{x.address() + 4, 4, 0x561234, 2}));
+  ASSERT_OK(stream_->Enqueue(FillOperation{x.address() + 8, 8, 0x12345678, 4}));
+  EXPECT_EQ(Download(x),
+            (Ints{0x00343400, 0x12341234, 0x12345678, 0x12345678, 5}));
+}
+
+TEST_P(PlatformTest, FillsAndCopiesManyMegabytes) {
+  Ints want(1'500'001, 0);
+  const Allocation x = Upload(want);
+  const Allocation y = Upload(want);
+  ASSERT_OK(stream_->Enqueue(FillOperation{x.address(), x.bytes(), 9, 4}));
+  ASSERT_OK(
+      stream_->Enqueue(CopyOperation{x.address(), y.address(), y.bytes() - 4}));
+  want.assign(want.size(), 9);
+  want.back() = 0;
+  EXPECT_TRUE(Download(y) == want);
+}
+
+TEST_P(PlatformTest, AnEventOrdersTwoStreams) {
+  const Allocation x = Upload(Ints(10'000, 0));
+  for (int round = 0; round < 50; ++round) {
+    for (auto [first, second] : {std::pair(&*stream_, &*other_stream_),
+                                 std::pair(&*other_stream_, &*stream_)}) {
+      ASSERT_OK(first->Enqueue(Add(x, x, 1)));
+      ASSERT_OK_AND_ASSIGN(const auto event, first->RecordEvent());
+      ASSERT_OK(second->WaitFor(*event));
+    }
+  }
+  ASSERT_OK_AND_ASSIGN(const auto last, stream_->RecordEvent());
+  ASSERT_OK(last->Wait());
+  EXPECT_TRUE(last->IsDone().value());
+  EXPECT_TRUE(Download(x) == Ints(10'000, 100));
+}
+
+TEST_P(PlatformTest, QueuedLaunchesOfAGraphKeepTheirAddresses) {
+  const Allocation x = Upload({0});
+  const Allocation y = Upload({0});
+  {
+    ASSERT_OK_AND_ASSIGN(const auto graph, stream_->CreateGraph());
+    ASSERT_OK(graph->AddNode(Add(x, x, 1), {}));
+    ASSERT_OK(graph->Instantiate());
+    ASSERT_OK(graph->Launch());
+    ASSERT_OK(graph->Launch());
+    ASSERT_OK(graph->UpdateNode(0, Add(y, y, 1)));
+    ASSERT_OK(graph->Launch());
+  }
+  EXPECT_EQ(Download(x), Ints{2});
+  EXPECT_EQ(Download(y), Ints{1});
+}
+
+TEST_P(PlatformTest, RefusesBadCodeAndUnknownKernels) {
+  EXPECT_FALSE(device_->Load("not a code object").ok());
+  EXPECT_TRUE(FailsWith(code_->FindKernel("absent"), "no kernel 'absent'"));
+}
+
+TEST_P(PlatformTest, PagesKeepTheirContentsAtAnotherAddress) {
+  VirtualMemory& memory = device_->memory();
+  const int64_t page = memory.page_bytes();
+  ASSERT_OK_AND_ASSIGN(const Reservation range, memory.Reserve(4 * page));
+  ASSERT_OK_AND_ASSIGN(const PhysicalMemory pages, memory.CreatePhysical(page));
+  {
+    ASSERT_OK_AND_ASSIGN(const Mapping first, memory.Map(range, 0, pages));
+    ASSERT_OK(stream_->Enqueue(FillOperation{first.id(), page, 42, 4}));
+    ASSERT_OK(stream_->Synchronize());
+  }
+  ASSERT_OK_AND_ASSIGN(const Mapping second,
+                       memory.Map(range, 3 * page, pages));
+  int32_t value = 0;
+  ASSERT_OK(stream_->CopyToHost(second.id(),
+                                std::as_writable_bytes(std::span(&value, 1))));
+  EXPECT_EQ(value, 42);
+
+  EXPECT_TRUE(FailsWith(memory.Map(range, 4 * page, pages), "must lie inside"));
+  EXPECT_TRUE(FailsWith(memory.Map(range, 1, pages), "start on a page"));
+  EXPECT_TRUE(FailsWith(memory.Reserve(page + 1), "number of pages"));
+}
+
+class CommandBufferTest : public DeviceTest {
+ protected:
+  // Adds `k` to the first integer at `x`.
+  CommandBuffer::Id Increment(CommandBuffer& commands, BoundAddress x,
+                              int64_t k, const Ids& after = {}) {
+    return commands.Launch(Kernel("add_scalar"), 1, 1, {x, x}, Ids{k}, after);
+  }
+
+  // Repeats `body` while the integer at `counter` is below `bound`.
+  CommandBuffer::Id Loop(CommandBuffer& commands, BoundAddress predicate,
+                         BoundAddress counter, int64_t bound,
+                         CommandBuffer body, const Ids& after = {}) {
+    CommandBuffer condition = commands.CreateNested();
+    condition.Launch(Kernel("below"), 1, 1, {predicate, counter}, Ids{bound},
+                     {});
+    return commands.While(predicate, std::move(condition), std::move(body),
+                          after);
+  }
+
+  Counters Submit(CommandBuffer& commands,
+                  const std::vector<DeviceAddress>& bindings) {
+    Counters counters;
+    EXPECT_OK(commands.Submit(bindings, counters));
+    return counters;
+  }
+};
+INSTANTIATE_ON_DEVICES(CommandBufferTest, AvailableDevices());
+
+TEST_P(CommandBufferTest, UpdatesOnlyTheNodesWhoseAddressesMoved) {
+  const Allocation scratch = Upload({0});
+  const Allocation first = Upload({0});
+  const Allocation second = Upload({0});
+  CommandBuffer commands(*stream_, Mode::kGraphs);
+  const int64_t fill = commands.Fill({0}, 4, 10, 4, {});
+  const int64_t add = Increment(commands, {0}, 1, {fill});
+  const int64_t copy = commands.Copy({0}, {1}, 4, Ids{add});
+  Increment(commands, {1}, 100, {copy});
+
+  EXPECT_EQ(Submit(commands, {scratch.address(), first.address()}),
+            (Counters{.graph_launches = 1, .instantiations = 1}));
+  EXPECT_EQ(Submit(commands, {scratch.address(), first.address()}),
+            (Counters{.graph_launches = 1}));
+  EXPECT_EQ(Submit(commands, {scratch.address(), second.address()}),
+            (Counters{.graph_launches = 1, .node_updates = 2}));
+  EXPECT_EQ(Download(first), Ints{111});
+  EXPECT_EQ(Download(second), Ints{111});
+
+  EXPECT_EQ(Submit(commands, {first.address(), scratch.address()}),
+            (Counters{.graph_launches = 1, .node_updates = 4}));
+  EXPECT_EQ(Download(first), Ints{11});
+  EXPECT_EQ(Download(scratch), Ints{111});
+}
+
+TEST_P(CommandBufferTest, RunsNestedLoopsWithAndWithoutGraphs) {
+  constexpr BoundAddress kPredicate{0, 0}, kOuter{0, 4}, kInner{0, 8},
+      kTotal{0, 12};
+  for (Mode mode : {Mode::kGraphs, Mode::kDirect}) {
+    CommandBuffer commands(*stream_, mode);
+    CommandBuffer inner = commands.CreateNested();
+    Increment(inner, kInner, 1);
+    Increment(inner, kTotal, 1);
+    CommandBuffer outer = commands.CreateNested();
+    const int64_t reset = outer.Fill(kInner, 4, 0, 4, {});
+    const int64_t loop =
+        Loop(outer, kPredicate, kInner, 5, std::move(inner), {reset});
+    Increment(outer, kOuter, 1, {loop});
+    Loop(commands, kPredicate, kOuter, 3, std::move(outer));
+
+    const Allocation state = Upload({0, 0, 0, 0});
+    const Counters counters = Submit(commands, {state.address()});
+    EXPECT_EQ(Download(state), (Ints{0, 3, 5, 15}));
+    EXPECT_EQ(counters.host_round_trips, 4 + 3 * 6);
+    EXPECT_EQ(counters.instantiations, mode == Mode::kGraphs ? 5 : 0);
+    EXPECT_EQ(counters.stream_launches == 0, mode == Mode::kGraphs);
+
+    // The condition is false from the start.
+    EXPECT_EQ(Submit(commands, {state.address()}).host_round_trips, 1);
+    EXPECT_EQ(Download(state), (Ints{0, 3, 5, 15}));
+  }
+}
+
+TEST_P(CommandBufferTest, PicksABranchByPredOrByIndex) {
+  struct Case {
+    int selector_bytes, branches, selector, taken;
+  };
+  for (const Case& test :
+       {Case{1, 2, 1, 0}, Case{1, 2, 0x100, 1}, Case{4, 3, 0, 0},
+        Case{4, 3, 1, 1}, Case{4, 3, 3, 2}, Case{4, 3, -1, 2}}) {
+    CommandBuffer commands(*stream_, Mode::kGraphs);
+    std::vector<CommandBuffer> branches;
+    for (int i = 0; i < test.branches; ++i) {
+      branches.push_back(commands.CreateNested());
+      Increment(branches.back(), {0, 4}, 10 + i);
+    }
+    commands.Conditional({0}, test.selector_bytes, std::move(branches), {});
+    const Allocation state = Upload({test.selector, 0});
+    Submit(commands, {state.address()});
+    EXPECT_EQ(Download(state)[1], 10 + test.taken) << test.selector;
+  }
+}
+
+TEST_P(CommandBufferTest, RunsAVeryLongLoop) {
+  CommandBuffer commands(*stream_, Mode::kGraphs);
+  CommandBuffer body = commands.CreateNested();
+  Increment(body, {0, 4}, 1);
+  Loop(commands, {0}, {0, 4}, 200'000, std::move(body));
+  const Allocation state = Upload({0, 0});
+  Submit(commands, {state.address()});
+  EXPECT_EQ(Download(state), (Ints{0, 200'000}));
+}
+
+}  // namespace
+}  // namespace xla_gpu

@@ -1,0 +1,49 @@
+#ifndef XLA_GPU_RUNTIME_TESTING_DEVICE_FIXTURE_H_
+#define XLA_GPU_RUNTIME_TESTING_DEVICE_FIXTURE_H_
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "gtest/gtest.h"
+#include "runtime/allocator.h"
+#include "runtime/device.h"
+
+namespace xla_gpu {
+
+using Ints = std::vector<int32_t>;
+
+// "host", "checking", and "cuda" where there is a GPU.
+std::vector<std::string> AvailableDevices();
+
+// A test on the device that its parameter names, with the kernels of
+// kernels.cc.
+class DeviceTest : public testing::TestWithParam<std::string> {
+ protected:
+  void SetUp() override;
+
+  // These fail the test on an error.
+  KernelHandle Kernel(const std::string& symbol);
+  Allocation Upload(const Ints& values);
+  Ints Download(const Allocation& allocation);
+
+  // out[i] = in[i] + k.
+  LaunchOperation Add(const Allocation& out, const Allocation& in, int32_t k);
+
+  std::string code_object_;
+  std::unique_ptr<Device> device_;
+  std::unique_ptr<LoadedCode> code_;
+  std::unique_ptr<Stream> stream_;
+  std::unique_ptr<Stream> other_stream_;
+  std::unique_ptr<Allocator> allocator_;
+};
+
+}  // namespace xla_gpu
+
+#define INSTANTIATE_ON_DEVICES(suite, ...)                                 \
+  INSTANTIATE_TEST_SUITE_P(                                                \
+      On, suite, testing::ValuesIn(std::vector<std::string>(__VA_ARGS__)), \
+      [](const auto& info) { return info.param; })
+
+#endif  // XLA_GPU_RUNTIME_TESTING_DEVICE_FIXTURE_H_

@@ -1,0 +1,177 @@
+#include "thunks/dependencies.h"
+
+#include <algorithm>
+#include <array>
+#include <functional>
+#include <iterator>
+#include <map>
+#include <utility>
+
+namespace xla_gpu {
+namespace {
+
+using ThunkId = int32_t;
+constexpr ThunkId kNone = -1;
+
+// The thunks seen so far, covered by a few chains in which each thunk follows
+// the one before. Knowing a thunk's last ancestor on each chain then answers
+// "does this follow that?" in constant time.
+class Ancestry {
+ public:
+  explicit Ancestry(int64_t thunks) : chain_of_(thunks), reach_(thunks) {}
+
+  bool OnSameChain(ThunkId a, ThunkId b) const {
+    return chain_of_[a] == chain_of_[b];
+  }
+
+  // Adds `thunk` after all of `earlier`, and returns the edges that this takes.
+  std::vector<int64_t> Add(ThunkId thunk, std::vector<ThunkId> earlier) {
+    std::vector<int64_t> edges = Reduce(thunk, earlier);
+    int chain = FindChainToExtend(thunk);
+    if (chain < 0 && tails_.size() < kMaxConcurrentThunks) {
+      chain = tails_.size();
+      tails_.push_back(thunk);
+    } else if (chain < 0) {
+      // The oldest tail is the one most likely to have finished anyway.
+      chain = std::ranges::min_element(tails_) - tails_.begin();
+      earlier.push_back(tails_[chain]);
+      edges = Reduce(thunk, earlier);
+    }
+    chain_of_[thunk] = chain;
+    tails_[chain] = reach_[thunk][chain] = thunk;
+    return edges;
+  }
+
+ private:
+  using Reach = std::array<ThunkId, kMaxConcurrentThunks>;
+
+  // Latest first: only a later edge can imply an earlier one.
+  std::vector<int64_t> Reduce(ThunkId thunk, std::vector<ThunkId>& earlier) {
+    std::ranges::sort(earlier, std::greater());
+    Reach& reach = reach_[thunk];
+    reach.fill(kNone);
+    std::vector<int64_t> edges;
+    for (ThunkId other : earlier) {
+      if (reach[chain_of_[other]] >= other) continue;
+      edges.push_back(other);
+      for (int chain = 0; chain < kMaxConcurrentThunks; ++chain) {
+        reach[chain] = std::max(reach[chain], reach_[other][chain]);
+      }
+    }
+    std::ranges::reverse(edges);
+    return edges;
+  }
+
+  // The chain with the latest tail that `thunk` follows, or -1.
+  int FindChainToExtend(ThunkId thunk) const {
+    int best = -1;
+    for (int chain = 0; chain < tails_.size(); ++chain) {
+      if (reach_[thunk][chain] != tails_[chain]) continue;
+      if (best < 0 || tails_[chain] > tails_[best]) best = chain;
+    }
+    return best;
+  }
+
+  std::vector<int> chain_of_;
+  std::vector<Reach> reach_;
+  std::vector<ThunkId> tails_;
+};
+
+// Who last used each byte of one allocation.
+class History {
+ public:
+  // Appends the thunks that `use` conflicts with. Returns whether it must be
+  // noted as a write.
+  bool FindConflicts(const BufferUse& use, std::vector<ThunkId>& conflicts) {
+    const auto [first, last] = Isolate(use.slice);
+    // Treating a read of very many pieces as a write joins them, so that the
+    // next reader does not visit them all again.
+    const bool exclusive =
+        use.writes || std::distance(first, last) > kMaxConcurrentThunks;
+    for (auto it = first; it != last; ++it) {
+      const Piece& piece = it->second;
+      if (piece.writer != kNone) conflicts.push_back(piece.writer);
+      if (!exclusive) continue;
+      conflicts.insert(conflicts.end(), piece.readers.begin(),
+                       piece.readers.end());
+    }
+    return exclusive;
+  }
+
+  void NoteWrite(const BufferSlice& slice, ThunkId thunk) {
+    const auto [first, last] = Isolate(slice);
+    first->second = {.writer = thunk};
+    pieces_.erase(std::next(first), last);
+  }
+
+  void NoteRead(const BufferSlice& slice, ThunkId thunk,
+                const Ancestry& ancestry) {
+    const auto [first, last] = Isolate(slice);
+    for (auto it = first; it != last; ++it) {
+      std::vector<ThunkId>& readers = it->second.readers;
+      std::erase_if(readers, [&](ThunkId reader) {
+        return ancestry.OnSameChain(reader, thunk);
+      });
+      readers.push_back(thunk);
+    }
+  }
+
+ private:
+  struct Piece {
+    ThunkId writer = kNone;
+    std::vector<ThunkId> readers;  // Since that write; the last of each chain.
+  };
+  // Each piece runs from its key to the next one's.
+  using Pieces = std::map<int64_t, Piece>;
+
+  Pieces::iterator SplitAt(int64_t offset) {
+    const auto next = pieces_.upper_bound(offset);
+    if (next == pieces_.begin()) return pieces_.try_emplace(next, offset);
+    return pieces_.try_emplace(next, offset, std::prev(next)->second);
+  }
+
+  std::pair<Pieces::iterator, Pieces::iterator> Isolate(
+      const BufferSlice& slice) {
+    return {SplitAt(slice.offset), SplitAt(slice.offset + slice.size)};
+  }
+
+  Pieces pieces_;
+};
+
+}  // namespace
+
+std::vector<std::vector<int64_t>> FindDependencies(
+    const ThunkSequence& thunks) {
+  std::vector<std::vector<int64_t>> dependencies(thunks.size());
+  Ancestry ancestry(thunks.size());
+  std::map<std::pair<BufferSlice::Kind, int64_t>, History> histories;
+  const auto history_of = [&](const BufferUse& use) -> History& {
+    return histories[{use.slice.kind, use.slice.index}];
+  };
+
+  for (ThunkId id = 0; id < thunks.size(); ++id) {
+    if (thunks[id]->does_nothing()) continue;
+    std::vector<BufferUse> uses;
+    std::vector<ThunkId> conflicts;
+    for (const BufferUse& use : thunks[id]->uses()) {
+      if (use.slice.size <= 0 ||
+          use.slice.kind == BufferSlice::Kind::kArgument ||
+          use.slice.kind == BufferSlice::Kind::kConstants) {
+        continue;  // Nothing ever writes these.
+      }
+      uses.push_back(
+          {use.slice, history_of(use).FindConflicts(use, conflicts)});
+    }
+    dependencies[id] = ancestry.Add(id, std::move(conflicts));
+    for (const BufferUse& use : uses) {
+      if (use.writes) {
+        history_of(use).NoteWrite(use.slice, id);
+      } else {
+        history_of(use).NoteRead(use.slice, id, ancestry);
+      }
+    }
+  }
+  return dependencies;
+}
+
+}  // namespace xla_gpu

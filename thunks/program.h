@@ -1,0 +1,50 @@
+#ifndef XLA_GPU_THUNKS_PROGRAM_H_
+#define XLA_GPU_THUNKS_PROGRAM_H_
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "target/target.h"
+#include "thunks/thunk.h"
+
+namespace xla_gpu {
+
+// A compiled program: all that is needed to run it on any device of `target`.
+// Its arguments and results are arrays, tuples flattened and tokens left out.
+struct Program {
+  struct Kernel {
+    int64_t code_object = 0;
+    std::string symbol;
+  };
+  struct Result {
+    int64_t bytes = 0;
+    // The result holds this argument's value on entry. It is the argument's own
+    // buffer if the caller donated that, and otherwise a copy.
+    std::optional<int64_t> aliased_argument;
+  };
+
+  std::string name;
+  Target target;
+  std::vector<std::string> code_objects;
+  std::vector<Kernel> kernels;
+  std::vector<int64_t> argument_bytes;
+  std::vector<Result> results;
+  std::string constants;
+  int64_t temporary_bytes = 0;
+  ThunkSequence thunks;
+};
+
+// The kernel, copy and fill thunks that do something. A loop body counts once.
+int64_t CountLaunchSites(const Program& program);
+
+// The allocations, the kernels, and a line for each thunk with its edges.
+std::string ProgramToText(const Program& program);
+
+// The graph of dependencies between thunks, for Graphviz's `dot`.
+std::string ProgramToGraphviz(const Program& program);
+
+}  // namespace xla_gpu
+
+#endif  // XLA_GPU_THUNKS_PROGRAM_H_

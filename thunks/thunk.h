@@ -1,0 +1,64 @@
+#ifndef XLA_GPU_THUNKS_THUNK_H_
+#define XLA_GPU_THUNKS_THUNK_H_
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "runtime/command_buffer.h"
+#include "thunks/buffer_slice.h"
+
+namespace xla_gpu {
+
+class RecordContext;
+class Thunk;
+
+using ThunkSequence = std::vector<std::unique_ptr<Thunk>>;
+
+// One step of a compiled program. It is immutable and knows no device or
+// address, so any number of threads and devices can share it.
+class Thunk {
+ public:
+  // A sequence that a thunk runs, and the part that it plays.
+  struct Nested {
+    std::string role;
+    ThunkSequence thunks;
+  };
+
+  virtual ~Thunk() = default;
+
+  const std::string& name() const { return name_; }
+  // Every byte that it or a nested thunk may touch. Ordering follows from this.
+  std::span<const BufferUse> uses() const { return uses_; }
+  std::span<const Nested> nested() const { return nested_; }
+  // A thunk that touches no byte has no effect, and is never recorded.
+  bool does_nothing() const { return uses_.empty(); }
+
+  // One line, without the name or the nested thunks.
+  virtual std::string Describe() const = 0;
+
+  // The one way to run. Returns the command that dependants must follow.
+  virtual absl::StatusOr<CommandBuffer::Id> Record(
+      const RecordContext& context, CommandBuffer::After after,
+      CommandBuffer& commands) const = 0;
+
+ protected:
+  // The uses of `nested` are added to `uses`.
+  Thunk(std::string name, std::vector<BufferUse> uses,
+        std::vector<Nested> nested = {});
+
+ private:
+  std::string name_;
+  std::vector<BufferUse> uses_;
+  std::vector<Nested> nested_;
+};
+
+// The bytes of a slice as a half-open range: "temp[256:512]", "arg2[0:64]".
+std::string SliceToString(const BufferSlice& slice);
+
+}  // namespace xla_gpu
+
+#endif  // XLA_GPU_THUNKS_THUNK_H_
