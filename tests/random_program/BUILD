@@ -1,0 +1,35 @@
+load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
+
+package(default_visibility = ["//:above_hlo"])
+
+cc_library(
+    name = "random_program",
+    testonly = True,
+    srcs = glob(
+        [
+            "*.cc",
+            "*.h",
+        ],
+        exclude = [
+            "*_test.cc",
+            "random_program.h",
+        ],
+    ),
+    hdrs = ["random_program.h"],
+    deps = [
+        "//base",
+        "//hlo",
+    ],
+)
+
+cc_test(
+    name = "random_program_test",
+    srcs = ["random_program_test.cc"],
+    deps = [
+        ":random_program",
+        "//base:test_macros",
+        "//hlo",
+        "//hlo/evaluator",
+        "//hlo/text",
+    ],
+)

@@ -1,0 +1,68 @@
+#ifndef XLA_GPU_TESTS_RANDOM_PROGRAM_STEPS_H_
+#define XLA_GPU_TESTS_RANDOM_PROGRAM_STEPS_H_
+
+#include <cstdint>
+#include <vector>
+
+#include "tests/random_program/scope.h"
+
+// A step adds one operation to a scope, with whatever prepares its operands.
+
+namespace xla_gpu {
+
+// One of those below.
+void AddAnyStep(Scope& scope);
+
+// Uses element-wise operations alone if `x` and all in `scope` are scalars.
+Value AddElementwiseOn(Scope& scope, Value x);
+void AddElementwise(Scope& scope);
+void AddBitcastConvert(Scope& scope);
+void AddMap(Scope& scope);
+void AddRandomBits(Scope& scope);
+
+void AddBroadcast(Scope& scope);
+void AddConcatenate(Scope& scope);
+void AddDynamicSlice(Scope& scope);
+void AddDynamicUpdateSlice(Scope& scope);
+void AddGather(Scope& scope);
+void AddPad(Scope& scope);
+void AddReshape(Scope& scope);
+void AddReverse(Scope& scope);
+void AddScatter(Scope& scope);
+void AddSlice(Scope& scope);
+void AddTranspose(Scope& scope);
+
+void AddConvolution(Scope& scope);
+void AddDot(Scope& scope);
+void AddReduce(Scope& scope);
+void AddReduceWindow(Scope& scope);
+void AddSelectAndScatter(Scope& scope);
+void AddSort(Scope& scope);
+void AddTopK(Scope& scope);
+
+void AddCall(Scope& scope);
+void AddConditional(Scope& scope);
+void AddPlumbing(Scope& scope);
+void AddWhile(Scope& scope);
+
+// An operation that commutes and gives the same bits however it is grouped.
+struct Fold {
+  Opcode opcode;
+  Value input;   // Tamed as far as the operation needs.
+  double bound;  // Of a result from at least one element.
+};
+// For folding up to `count` elements of `input`.
+Fold ChooseFold(Scope& scope, Value input, int64_t count);
+// The combiner that applies each of `folds` to its own pair of scalars.
+Computation* FoldComputation(Scope& scope, const std::vector<Fold>& folds);
+
+// Writes a window of random size into `whole`. `start`, if not null, is an
+// s32[] that places it along one dimension.
+Value Updated(Scope& scope, Value whole, Instruction* start);
+
+// The shape of one array, or the tuple of several.
+Shape OneOrTuple(std::vector<Shape> shapes);
+
+}  // namespace xla_gpu
+
+#endif  // XLA_GPU_TESTS_RANDOM_PROGRAM_STEPS_H_
