@@ -1,0 +1,94 @@
+#ifndef XLA_GPU_CODEGEN_ELEMENTS_ELEMENT_EMITTER_H_
+#define XLA_GPU_CODEGEN_ELEMENTS_ELEMENT_EMITTER_H_
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "codegen/kernel/kernel_builder.h"
+#include "hlo/computation.h"
+
+namespace xla_gpu {
+
+// Computes any element of any instruction in one computation, by following the
+// index back through the operands. Each (instruction, position) is emitted once
+// while its value is visible, so shared producers cost nothing more.
+//
+// Positions are row-major. A position with several lanes gives as many values,
+// or a single one that holds for them all.
+class ElementEmitter {
+ public:
+  // Gives the leaves of an instruction that the caller computes itself.
+  using Source = std::function<Values(const Index&)>;
+
+  // `lanes` is the most that a `Source` gives for a position of one lane.
+  ElementEmitter(KernelBuilder& builder, const Computation& computation,
+                 int lanes = 1);
+
+  KernelBuilder& builder() const { return b_; }
+  void Bind(const Instruction* instruction, Source source);
+  // Makes `instruction` be `values` at whichever position is asked for next.
+  void Bind(const Instruction* instruction, const Values& values);
+
+  // One value for each array of the instruction's result.
+  Values EmitLeaves(const Instruction* instruction, const Index& at);
+  Value Emit(const Instruction* instruction, const Index& at) {
+    return EmitLeaves(instruction, at)[0];
+  }
+  Value EmitAt(const Instruction* instruction, const Coordinates& coordinates);
+  Values EmitEach(std::span<Instruction* const> instructions, const Index& at);
+
+  // Registers for a loop that computes the element at `at`.
+  Variables Accumulators(const Values& initial, const Index& at) const;
+  // The clamped start of a window of `sizes` in `operand`, from scalar
+  // `starts`.
+  Coordinates WindowStart(std::span<Instruction* const> starts,
+                          const Shape& operand, const Dims& sizes);
+
+ private:
+  Values Compute(const Instruction& instruction, const Index& at);
+  Value Rearrange(const Instruction& instruction, const Index& at);
+  Value Concatenate(const Instruction& concatenate, const Index& at);
+  Value Pad(const Instruction& pad, const Index& at);
+  Value Gather(const Instruction& gather, const Index& at);
+  Value UpdateSlice(const Instruction& update, const Index& at);
+  Value Constant(const Instruction& constant, const Index& at);
+  Values Conditional(const Instruction& conditional, const Index& at);
+  Values Unsupported(const Instruction& instruction);
+
+  KernelBuilder& b_;
+  int lanes_;
+  std::vector<Source> sources_;                 // By instruction id.
+  std::vector<std::map<Index, Values>> known_;  // Likewise.
+};
+
+// Applies a computation of scalars, such as a comparator, in every lane. An
+// argument that it does not use may be empty.
+Values Call(KernelBuilder& b, const Computation& computation,
+            const Values& arguments);
+
+// The combiner of a reduction or scan. Plain sums and products of narrow floats
+// stay in f32 until `Finish`.
+class Combiner {
+ public:
+  Combiner(KernelBuilder& builder, const Computation& computation);
+  Values operator()(const Values& left, const Values& right) const;
+  Values Finish(const Values& totals) const;
+
+ private:
+  KernelBuilder& b_;
+  const Computation& computation_;
+  std::optional<Opcode> unrounded_;
+};
+
+// The index at `position` of `indices`, whose vectors lie along `vector_dim`
+// (or are implicit, if that is the rank), as gather and scatter read it.
+Value EmitIndexComponent(ElementEmitter& elements, const Instruction* indices,
+                         int64_t vector_dim, Coordinates position,
+                         int64_t component);
+
+}  // namespace xla_gpu
+
+#endif  // XLA_GPU_CODEGEN_ELEMENTS_ELEMENT_EMITTER_H_

@@ -1,0 +1,266 @@
+#include "codegen/kernel/kernel_builder.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstdlib>
+#include <limits>
+
+#include "absl/strings/str_cat.h"
+#include "base/float_codec.h"
+#include "base/integer_math.h"
+#include "codegen/kernel/float_formats.h"
+
+namespace xla_gpu {
+namespace {
+
+using enum ElementType;
+
+// Bounds the partial sums as well as the result.
+ElementType TypeToHold(const Index& index) {
+  int64_t magnitude = std::abs(index.constant());
+  for (const auto [atom, factor] : index.terms())
+    magnitude += std::abs(factor) * atom->max;
+  return TypeToCount(magnitude);
+}
+
+Value Unsigned(const Value& x) {
+  return Bitcast(x, IntegerType(BitWidth(x.type), false));
+}
+
+int AlignmentOf(const Array& array, const Index& first) {
+  const int bytes = ByteWidth(array.type);
+  return first.DivisorOf(OpWriter::kBufferAlignment / bytes) * bytes;
+}
+
+// The offset that each lane accesses.
+Values LaneOffsets(KernelBuilder& b, const Index& index) {
+  const LaneStride split = SplitLanes(index);
+  const Value start = split.is_regular
+                          ? Cast(b.Compute(split.base), TypeToHold(index))
+                          : b.Compute(index);
+  Values offsets;
+  for (int lane = 0; lane < index.lanes(); ++lane) {
+    offsets.push_back(split.is_regular ? start + lane * split.stride
+                                       : LaneOf(start, lane));
+  }
+  return offsets;
+}
+
+// Shuffles move 32 bits at a time.
+Value ShuffleScalar(const Value& x, const Value& source) {
+  const auto word = [&](const Value& bits) {
+    return x.writer->Shuffle(Cast(bits, kU32), source);
+  };
+  if (BitWidth(x.type) < 32) return Cast(word(x), x.type);
+  const Value bits = Unsigned(x);
+  if (BitWidth(x.type) == 32) return Bitcast(word(bits), x.type);
+  const Value low = Cast(word(bits), kU64);
+  return Bitcast(low | (Cast(word(bits >> 32), kU64) << 32), x.type);
+}
+
+}  // namespace
+
+ElementType TypeToCount(int64_t limit) {
+  return limit <= std::numeric_limits<int32_t>::max() ? kS32 : kS64;
+}
+
+Variables::Variables(const Values& initial, int lanes) {
+  for (const Value& value : initial) {
+    const Value& wide = initial_.emplace_back(Widen(value, lanes));
+    slots_.push_back(wide.writer->AllocatePrivate(wide.type, wide.lanes));
+  }
+  Set(initial_);
+}
+
+Values Variables::Get() const {
+  Values values;
+  for (size_t i = 0; i < slots_.size(); ++i) {
+    values.push_back(initial_[i].writer->Load(slots_[i], {}, initial_[i].type,
+                                              initial_[i].lanes, 0));
+  }
+  return values;
+}
+
+void Variables::Set(const Values& values) {
+  for (size_t i = 0; i < slots_.size(); ++i) {
+    values[i].writer->Store(slots_[i], {}, Widen(values[i], initial_[i].lanes),
+                            0);
+  }
+}
+
+KernelBuilder::KernelBuilder(KernelModule& module,
+                             const KernelSignature& signature)
+    : target_(module.target()),
+      threads_(signature.threads),
+      writer_(module, signature) {
+  if (signature.blocks > 1)
+    block_ = AsIndex(writer_.BlockId(), signature.blocks);
+  if (threads_ > 1) thread_ = AsIndex(writer_.ThreadId(), threads_);
+}
+
+Array KernelBuilder::Shared(ElementType type, int64_t count) {
+  const int64_t bytes =
+      RoundUp(count * ByteWidth(type), OpWriter::kBufferAlignment);
+  shared_bytes_ += bytes;
+  if (shared_bytes_ > target_.shared_bytes_per_block) {
+    Fail(absl::ResourceExhaustedError(absl::StrCat(
+        "its kernel needs more than the ", target_.shared_bytes_per_block,
+        " bytes of shared memory that ", target_.name,
+        " gives a block. Split it into operations with fewer operands.")));
+  }
+  return {writer_.AllocateShared(bytes), type};
+}
+
+Value KernelBuilder::FromBits(ElementType type, uint64_t bits) {
+  if (!IsFloat(type)) return Int(type, bits);
+  // A NaN's payload would not survive the trip through a double.
+  const double number = DecodeFloat(type, bits);
+  if (!std::isnan(number)) return writer_.Float(RegisterType(type), number);
+  return Decode(
+      Bitcast(Int(IntegerType(BitWidth(type), false), bits), StorageType(type)),
+      type);
+}
+
+Index KernelBuilder::Lanes(const Index& vector, int lanes) {
+  return vector * lanes +
+         atoms_.Intern(
+             {.kind = Atom::Kind::kLane, .max = lanes - 1, .lanes = lanes});
+}
+
+Index KernelBuilder::AsIndex(const Value& x, int64_t size) {
+  return atoms_.Intern(
+      {.max = size - 1, .lanes = x.lanes, .value = Cast(x, TypeToCount(size))});
+}
+
+Index KernelBuilder::Clamped(const Value& x, int64_t last) {
+  const Value wide = Cast(
+      x, IntegerType(std::max(BitWidth(x.type), BitWidth(TypeToCount(last))),
+                     IsSignedInteger(x.type)));
+  return AsIndex(Min(Max(wide, 0), last), last + 1);
+}
+
+Value KernelBuilder::Compute(const Atom& atom) {
+  if (atom.kind == Atom::Kind::kValue || IsVisible(atom.value))
+    return atom.value;
+  if (atom.kind == Atom::Kind::kLane) {
+    Values numbers;
+    for (int lane = 0; lane < atom.lanes; ++lane)
+      numbers.push_back(Int(kS32, lane));
+    return atom.value = FromLanes(numbers);
+  }
+  Value x = Compute(atom.operand);
+  if (atom.kind == Atom::Kind::kQuotient) x = Unsigned(x) / atom.divisor;
+  if (atom.kind == Atom::Kind::kRemainder) x = Unsigned(x) % atom.divisor;
+  if (atom.kind == Atom::Kind::kClamped) {
+    if (atom.operand.min() < atom.min) x = Max(x, atom.min);
+    if (atom.operand.max() > atom.max) x = Min(x, atom.max);
+  }
+  return atom.value = Cast(x, TypeToCount(atom.max));
+}
+
+Value KernelBuilder::Compute(const Index& index) {
+  const ElementType type = TypeToHold(index);
+  Value sum;
+  // What the lanes share is added up first, once.
+  for (const bool per_lane : {false, true}) {
+    for (const auto [atom, factor] : index.terms()) {
+      if ((atom->lanes > 1) != per_lane) continue;
+      Value term = Cast(Compute(*atom), type);
+      if (factor != 1) term = term * factor;
+      sum = sum.empty() ? term : sum + term;
+    }
+  }
+  if (sum.empty()) return Int(type, index.constant());
+  return index.constant() == 0 ? sum : sum + index.constant();
+}
+
+Value KernelBuilder::InRange(const Index& index, int64_t size) {
+  if (index.min() >= 0 && index.max() < size) return {};
+  if (index.max() < 0 || index.min() >= size) return Int(kPred, 0);
+  // Aligned lanes are all inside or all outside.
+  if (const int lanes = index.lanes(); lanes > 1 && size % lanes == 0) {
+    if (const Index vector = index / lanes; vector.lanes() == 1)
+      return InRange(vector, size / lanes);
+  }
+  const Value x = Compute(index);
+  return index.max() < size ? x >= 0 : Unsigned(x) < size;
+}
+
+Value KernelBuilder::Load(const Array& array, const Index& index) {
+  const ElementType type = StorageType(array.type);
+  if (const LaneStride split = SplitLanes(index);
+      index.lanes() == 1 || split.stride == 1) {
+    return Decode(writer_.Load(array.start, Compute(split.base), type,
+                               index.lanes(), AlignmentOf(array, split.base)),
+                  array.type);
+  }
+  Values lanes;
+  for (const Value& offset : LaneOffsets(*this, index)) {
+    lanes.push_back(
+        writer_.Load(array.start, offset, type, 1, ByteWidth(type)));
+  }
+  return Decode(FromLanes(lanes), array.type);
+}
+
+void KernelBuilder::Store(const Array& array, const Index& index,
+                          const Value& x) {
+  const Value stored = Widen(Encode(x, array.type), index.lanes());
+  if (const LaneStride split = SplitLanes(index);
+      index.lanes() == 1 || split.stride == 1) {
+    writer_.Store(array.start, Compute(split.base), stored,
+                  AlignmentOf(array, split.base));
+    return;
+  }
+  const Values offsets = LaneOffsets(*this, index);
+  for (int lane = 0; lane < index.lanes(); ++lane) {
+    writer_.Store(array.start, offsets[lane], LaneOf(stored, lane),
+                  ByteWidth(array.type));
+  }
+}
+
+void KernelBuilder::If(const Value& condition, absl::FunctionRef<void()> body) {
+  if (condition.empty()) return body();
+  writer_.If(condition, body);
+}
+
+void KernelBuilder::IfBelow(const Index& index, int64_t size,
+                            absl::FunctionRef<void(const Index&)> body) {
+  const Value inside = InRange(index, size);
+  If(inside,
+     [&] { body(inside.empty() ? index : AsIndex(Compute(index), size)); });
+}
+
+void KernelBuilder::For(const Index& count,
+                        absl::FunctionRef<void(const Index&)> body) {
+  if (count.max() <= 0) return;
+  if (count == 1) return body(0);
+  writer_.For(Compute(count),
+              [&](const Value& i) { body(AsIndex(i, count.max())); });
+}
+
+void KernelBuilder::Unrolled(int64_t count,
+                             absl::FunctionRef<void(const Index&)> body) {
+  for (int64_t i = 0; i < count; ++i) body(i);
+}
+
+void KernelBuilder::ForAcrossBlock(int64_t count, int lanes,
+                                   absl::FunctionRef<void(const Index&)> body) {
+  const int64_t vectors = count / lanes;
+  For(CeilDiv(vectors, threads_), [&](const Index& round) {
+    IfBelow(round * threads_ + thread_, vectors,
+            [&](const Index& vector) { body(Lanes(vector, lanes)); });
+  });
+}
+
+Values KernelBuilder::Shuffle(const Values& values, const Value& source) {
+  Values shuffled;
+  for (const Value& value : values) {
+    Values lanes;
+    for (int lane = 0; lane < value.lanes; ++lane)
+      lanes.push_back(ShuffleScalar(LaneOf(value, lane), source));
+    shuffled.push_back(FromLanes(lanes));
+  }
+  return shuffled;
+}
+
+}  // namespace xla_gpu

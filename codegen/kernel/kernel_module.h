@@ -1,0 +1,42 @@
+#ifndef XLA_GPU_CODEGEN_KERNEL_KERNEL_MODULE_H_
+#define XLA_GPU_CODEGEN_KERNEL_KERNEL_MODULE_H_
+
+#include <memory>
+#include <string>
+
+#include "target/target.h"
+
+namespace mlir {
+class MLIRContext;
+class Operation;
+}  // namespace mlir
+
+namespace xla_gpu {
+
+// Kernels in MLIR that will become one code object. Each module has an MLIR
+// context of its own, so that threads can build modules side by side.
+//
+// A kernel is an `llvm.func` with the attribute `kThreadsAttribute`. Its body
+// uses the arith, math, scf and gpu dialects, and LLVM's pointers and vectors.
+class KernelModule {
+ public:
+  static constexpr char kThreadsAttribute[] = "threads_per_block";
+
+  explicit KernelModule(Target target);
+  KernelModule(const KernelModule&) = delete;
+  KernelModule& operator=(const KernelModule&) = delete;
+  ~KernelModule();
+
+  const Target& target() const { return target_; }
+  mlir::Operation* operation() const { return module_; }  // A builtin.module.
+  std::string ToString() const;
+
+ private:
+  Target target_;
+  std::unique_ptr<mlir::MLIRContext> context_;
+  mlir::Operation* module_;
+};
+
+}  // namespace xla_gpu
+
+#endif  // XLA_GPU_CODEGEN_KERNEL_KERNEL_MODULE_H_

@@ -1,0 +1,91 @@
+#ifndef XLA_GPU_CODEGEN_KERNEL_OP_WRITER_H_
+#define XLA_GPU_CODEGEN_KERNEL_OP_WRITER_H_
+
+#include <cstdint>
+#include <initializer_list>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
+#include "codegen/kernel/kernel_module.h"
+#include "codegen/kernel/value.h"
+
+namespace xla_gpu {
+
+// The start of some memory: global, shared, or one thread's own.
+struct Pointer {
+  void* handle = nullptr;  // An mlir::Value.
+};
+
+struct KernelSignature {
+  std::string name;
+  int64_t blocks = 1;
+  int threads = 1;
+  // For each buffer, whether it is written. No written one overlaps another.
+  std::vector<bool> buffer_is_written;
+  int scalar_count = 0;  // Of s64, after the buffers.
+};
+
+// Appends MLIR operations to one kernel. It is the only part of building
+// kernels that sees MLIR; emitters use it through `Value` and `KernelBuilder`.
+class OpWriter {
+ public:
+  // Every buffer's start is a multiple of this.
+  static constexpr int kBufferAlignment = 32;
+
+  OpWriter(KernelModule& module, const KernelSignature& signature);
+  ~OpWriter();
+
+  // The first error that `Fail` was given.
+  const absl::Status& status() const { return status_; }
+  void Fail(const absl::Status& error) { status_.Update(error); }
+
+  Pointer BufferArgument(int number);
+  Value ScalarArgument(int number);
+  Value BlockId();
+  Value ThreadId();
+
+  Value Int(ElementType type, int64_t number, int lanes = 1);
+  Value Float(ElementType type, double number, int lanes = 1);
+  // Applies the operation `name`, first repeating scalars beside vectors.
+  Value Elementwise(std::string_view name, ElementType type,
+                    std::initializer_list<Value> operands);
+  // `predicate` as the arith dialect spells it.
+  Value Compare(std::string_view predicate, const Value& a, const Value& b);
+  Value SaturateToInteger(const Value& x, ElementType type);
+  Value Splat(const Value& x, int lanes);
+  Value Extract(const Value& x, int lane);
+  Value Pack(std::span<const Value> lanes);
+
+  Pointer AllocateShared(int64_t bytes);
+  Pointer AllocatePrivate(ElementType type, int lanes);
+  // `offset` counts elements of the type accessed, and may be empty for 0.
+  Value Load(Pointer base, const Value& offset, ElementType type, int lanes,
+             int alignment);
+  void Store(Pointer base, const Value& offset, const Value& value,
+             int alignment);
+
+  void If(const Value& condition, absl::FunctionRef<void()> body);
+  void For(const Value& count, absl::FunctionRef<void(const Value&)> body);
+  void While(absl::FunctionRef<Value()> condition,
+             absl::FunctionRef<void()> body);
+  // Whether `x` was made outside every `If`, `For` and `While` that has ended.
+  bool IsVisible(const Value& x) const;
+
+  // These two fail under control flow that is not uniform across the block.
+  void Barrier();
+  // The `x` of thread `source` of the same warp. `x` is a 32-bit integer.
+  Value Shuffle(const Value& x, const Value& source);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+  absl::Status status_;
+};
+
+}  // namespace xla_gpu
+
+#endif  // XLA_GPU_CODEGEN_KERNEL_OP_WRITER_H_

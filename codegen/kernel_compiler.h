@@ -1,0 +1,33 @@
+#ifndef XLA_GPU_CODEGEN_KERNEL_COMPILER_H_
+#define XLA_GPU_CODEGEN_KERNEL_COMPILER_H_
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "codegen/emitters/fusion_emitter.h"
+#include "codegen/lowering/lowering.h"
+#include "target/target.h"
+
+namespace xla_gpu {
+
+struct CompiledFusions {
+  struct Distinct {
+    FusionPlan plan;
+    int64_t code_object = 0;  // The one that holds its kernels.
+  };
+  std::vector<CodeObject> code_objects;
+  std::vector<Distinct> distinct;
+  std::vector<int64_t> distinct_of_request;
+};
+
+// Compiles fusions to machine code, on all cores. Equal requests, found by
+// fingerprint before any MLIR is built, share their kernels.
+absl::StatusOr<CompiledFusions> CompileFusions(
+    std::span<const FusionRequest> requests, const Target& target,
+    const LoweringDumps& dumps = {});
+
+}  // namespace xla_gpu
+
+#endif  // XLA_GPU_CODEGEN_KERNEL_COMPILER_H_

@@ -1,0 +1,25 @@
+load("@rules_cc//cc:defs.bzl", "cc_library")
+load("//third_party:embed.bzl", "embedded_file")
+
+embedded_file(
+    name = "libdevice",
+    file = "@toolchain//:libdevice.bc",
+    symbol = "xla_gpu_libdevice",
+)
+
+cc_library(
+    name = "lowering",
+    srcs = glob(
+        ["*.cc"],
+        exclude = ["*_test.cc"],
+    ),
+    hdrs = glob(["*.h"]),
+    visibility = ["//:above_codegen"],
+    deps = [
+        ":libdevice",
+        "//base",
+        "//codegen/kernel",
+        "@toolchain//:mlir",
+        "@toolchain//:ptx_compiler",
+    ],
+)

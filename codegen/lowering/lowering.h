@@ -1,0 +1,39 @@
+#ifndef XLA_GPU_CODEGEN_LOWERING_LOWERING_H_
+#define XLA_GPU_CODEGEN_LOWERING_LOWERING_H_
+
+#include <cstdint>
+#include <map>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "codegen/kernel/kernel_module.h"
+
+namespace xla_gpu {
+
+// What the assembler reports about a kernel.
+struct KernelResources {
+  int64_t registers = 0;
+  int64_t spill_bytes = 0;
+};
+
+// Machine code that a platform can load.
+struct CodeObject {
+  std::string image;
+  std::map<std::string, KernelResources>
+      resources;  // By symbol; none for the host.
+};
+
+// Where to append the stages of a lowering as text. Each may be null.
+struct LoweringDumps {
+  std::string* mlir = nullptr;
+  std::string* llvm = nullptr;
+  std::string* assembly = nullptr;
+};
+
+// Compiles `module` for its target, using it up.
+absl::StatusOr<CodeObject> Lower(KernelModule& module,
+                                 const LoweringDumps& dumps = {});
+
+}  // namespace xla_gpu
+
+#endif  // XLA_GPU_CODEGEN_LOWERING_LOWERING_H_

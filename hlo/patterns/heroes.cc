@@ -1,0 +1,158 @@
+#include "hlo/patterns/heroes.h"
+
+#include <algorithm>
+
+#include "base/integer_math.h"
+
+namespace xla_gpu {
+namespace {
+
+// Up to here one thread does a reduction faster than several could.
+constexpr int64_t kShortColumn = 16;
+// Up to here a combiner that may not commute sees the elements in order.
+constexpr int64_t kShortOrderedReduction = 32;
+constexpr int64_t kSmallestTiledExtent = 16;
+constexpr int64_t kFewestTiledElements = 2048;
+constexpr int64_t kFewestTiledFeatures = 4;
+
+bool NeedsCooperation(const Instruction& reduce) {
+  const ReductionShape shape(reduce);
+  if (!PlainCombiner(*reduce.callee()))
+    return shape.reduced_count > kShortOrderedReduction;
+  return shape.whole_rows() || shape.reduced_count > kShortColumn;
+}
+
+bool NeedsTiles(const TransposeShape& shape) {
+  const int64_t minor = static_cast<int64_t>(shape.permutation.size()) - 1;
+  return Product(shape.input_sizes) >= kFewestTiledElements &&
+         shape.permutation[minor] != minor &&
+         shape.input_sizes[minor] >= kSmallestTiledExtent &&
+         shape.input_sizes[shape.permutation[minor]] >= kSmallestTiledExtent;
+}
+
+}  // namespace
+
+Hero HeroOf(const Instruction& instruction) {
+  switch (instruction.opcode()) {
+    case Opcode::kTranspose:
+      return NeedsTiles(TransposeShape(instruction)) ? Hero::kTranspose
+                                                     : Hero::kNone;
+    case Opcode::kReduce:
+      return NeedsCooperation(instruction) ? Hero::kReduce : Hero::kNone;
+    case Opcode::kReduceWindow:
+      return MatchScan(instruction) ? Hero::kScan : Hero::kNone;
+    case Opcode::kConvolution: {
+      const auto& attrs = instruction.attrs<ConvolutionAttrs>();
+      const int64_t features =
+          instruction.shape().dim(attrs.dim_labels.output_feature) /
+          attrs.feature_group_count;
+      return features >= kFewestTiledFeatures ? Hero::kProduct : Hero::kNone;
+    }
+    case Opcode::kDot:
+      return Hero::kProduct;
+    case Opcode::kDynamicUpdateSlice:
+      return Hero::kUpdateSlice;
+    case Opcode::kScatter:
+      return Hero::kScatter;
+    case Opcode::kSort:
+      return Hero::kSort;
+    default:
+      return Hero::kNone;
+  }
+}
+
+const Instruction* FindHero(const Instruction& fusion) {
+  const Instruction* found = nullptr;
+  Hero best = Hero::kNone;
+  for (const Instruction* instruction : fusion.callee()->instructions()) {
+    if (const Hero hero = HeroOf(*instruction); hero > best) {
+      best = hero;
+      found = instruction;
+    }
+  }
+  return found;
+}
+
+int64_t InPlaceOperandCount(const Instruction& hero) {
+  if (hero.opcode() == Opcode::kScatter) return hero.operand_count() / 2;
+  return hero.opcode() == Opcode::kDynamicUpdateSlice ? 1 : 0;
+}
+
+std::vector<FusionOutput> OutputsOf(const Instruction& fusion) {
+  const Instruction* root = fusion.callee()->root();
+  std::vector<FusionOutput> outputs(root->shape().leaf_count());
+  for (int i = 0; i < outputs.size(); ++i) {
+    outputs[i] = root->opcode() == Opcode::kTuple
+                     ? FusionOutput{root->operand(i), 0}
+                     : FusionOutput{root, i};
+  }
+  return outputs;
+}
+
+std::optional<Opcode> PlainCombiner(const Computation& combiner) {
+  const Instruction& root = *combiner.root();
+  if (combiner.parameters().size() == 2 && IsCommutative(root.opcode()) &&
+      std::ranges::is_permutation(root.operands(), combiner.parameters())) {
+    return root.opcode();
+  }
+  return std::nullopt;
+}
+
+ReductionShape::ReductionShape(const Instruction& reduce) {
+  const Shape& input = reduce.operand(0)->shape();
+  for (int64_t d = 0; d < input.rank(); ++d) {
+    if (input.dim(d) == 1) continue;
+    const bool is_reduced = std::ranges::count(reduce.dimensions(), d) != 0;
+    (is_reduced ? reduced_count : kept_count) *= input.dim(d);
+    if (!sizes.empty() && is_reduced == along_rows()) {
+      sizes.back() *= input.dim(d);
+    } else {
+      (is_reduced ? reduced : kept).push_back(sizes.size());
+      sizes.push_back(input.dim(d));
+    }
+  }
+}
+
+std::optional<Scan> MatchScan(const Instruction& instruction) {
+  if (instruction.opcode() != Opcode::kReduceWindow) return std::nullopt;
+  const Window& window = instruction.attrs<WindowAttrs>().window;
+  std::optional<Scan> scan;
+  for (int64_t d = 0; d < window.size(); ++d) {
+    if (window[d] == WindowDim{}) continue;
+    const int64_t length = instruction.operand(0)->shape().dim(d);
+    const bool reversed =
+        window[d] == WindowDim{.size = length, .pad_high = length - 1};
+    if (scan || !(reversed || window[d] == WindowDim{.size = length,
+                                                     .pad_low = length - 1}))
+      return std::nullopt;
+    scan = Scan{d, reversed};
+  }
+  return scan;
+}
+
+TransposeShape::TransposeShape(const Instruction& transpose) {
+  const Dims& sizes = transpose.operand(0)->shape().dims();
+  // Each run of input dimensions that stay neighbours, in the result's order.
+  struct Run {
+    int64_t stride;
+    int64_t size;
+  };
+  std::vector<Run> runs;
+  const Dims strides = RowMajorStrides(sizes);
+  for (const int64_t d : transpose.dimensions()) {
+    if (sizes[d] == 1) continue;
+    if (!runs.empty() && runs.back().stride == strides[d] * sizes[d]) {
+      runs.back() = {strides[d], runs.back().size * sizes[d]};
+    } else {
+      runs.push_back({strides[d], sizes[d]});
+    }
+  }
+  Dims by_input_order = AllDims(runs.size());
+  std::ranges::sort(by_input_order, std::greater(),
+                    [&](int64_t run) { return runs[run].stride; });
+  for (const int64_t run : by_input_order)
+    input_sizes.push_back(runs[run].size);
+  permutation = InversePermutation(by_input_order);
+}
+
+}  // namespace xla_gpu

@@ -1,0 +1,112 @@
+#include "passes/fusion/fusion.h"
+
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include "hlo/builder.h"
+#include "hlo/patterns/control_flow.h"
+#include "hlo/patterns/heroes.h"
+#include "passes/fusion/fusion_planner.h"
+
+namespace xla_gpu {
+namespace {
+
+// Adds the fusion beside the instructions that it copies.
+Instruction* BuildFusion(const FusionGroup& group, Computation& outer) {
+  const Instruction& last = *group.outputs[0];
+  Computation* body = outer.parent()->AddComputation("fused_" + last.name());
+  std::vector<Instruction*> inputs;
+  const auto add_parameter = [&](Instruction* input) {
+    inputs.push_back(input);
+    return body->AddParameter(input->shape(), input->name(), input->location());
+  };
+
+  std::unordered_map<const Instruction*, Instruction*> inner;
+  FusionKind kind = FusionKind::kLoop;
+  for (const Instruction* member : group.members) {
+    std::vector<Instruction*> operands;
+    for (Instruction* operand : member->operands()) {
+      // What is updated in place is a buffer, even if it is also recomputed.
+      if (std::ssize(operands) < InPlaceOperandCount(*member)) {
+        operands.push_back(add_parameter(operand));
+        continue;
+      }
+      Instruction*& copy = inner[operand];
+      if (copy == nullptr) copy = add_parameter(operand);
+      operands.push_back(copy);
+    }
+    inner[member] = body->AddClone(*member, std::move(operands));
+    if (HeroOf(*member) != Hero::kNone) kind = FusionKind::kInput;
+  }
+
+  std::vector<Instruction*> outputs;
+  outputs.reserve(group.outputs.size());
+  for (const Instruction* output : group.outputs)
+    outputs.push_back(inner[output]);
+  body->set_root(outputs.size() == 1
+                     ? outputs[0]
+                     : HloBuilder(*body, last.location()).Tuple(outputs));
+  return outer.Add({.opcode = Opcode::kFusion,
+                    .shape = body->root()->shape(),
+                    .operands = std::move(inputs),
+                    .attributes = FusionAttrs{kind},
+                    .callees = {body},
+                    .name = last.name() + ".fused",
+                    .location = last.location()});
+}
+
+bool Fuse(Computation& computation, const Target& target) {
+  const std::vector<FusionGroup> groups = PlanFusions(computation, target);
+  if (groups.empty()) return false;
+  const std::vector<Instruction*> originals = computation.instructions();
+  std::vector<std::vector<Instruction*>> in_place_of(computation.id_limit());
+  for (const FusionGroup& group : groups)
+    in_place_of[group.outputs[0]->id()] = {BuildFusion(group, computation)};
+  for (const FusionGroup& group : groups) {
+    std::vector<Instruction*>& made = in_place_of[group.outputs[0]->id()];
+    for (size_t i = 0; i < group.outputs.size(); ++i) {
+      if (group.outputs.size() > 1)
+        made.push_back(HloBuilder(*made[0]).GetTupleElement(made[0], i));
+      computation.ReplaceUses(group.outputs[i], made.back());
+    }
+  }
+
+  std::vector<Instruction*> order;
+  for (Instruction* original : originals) {
+    order.push_back(original);
+    order.insert(order.end(), in_place_of[original->id()].begin(),
+                 in_place_of[original->id()].end());
+  }
+  computation.SetOrder(std::move(order));
+  computation.SortTopologically();
+
+  // Of the fusible instructions, only views and constants can still be needed.
+  std::vector<bool> is_needed(computation.id_limit());
+  is_needed[computation.root()->id()] = true;
+  for (auto instruction = computation.instructions().rbegin();
+       instruction != computation.instructions().rend(); ++instruction) {
+    if (!is_needed[(*instruction)->id()] && IsFusible(**instruction)) continue;
+    is_needed[(*instruction)->id()] = true;
+    for (const Instruction* operand : (*instruction)->operands())
+      is_needed[operand->id()] = true;
+  }
+  computation.RemoveIf([&](const Instruction& instruction) {
+    return !is_needed[instruction.id()];
+  });
+  return true;
+}
+
+absl::StatusOr<bool> Run(Module& module, PassContext& context) {
+  bool changed = false;
+  for (const Routine& routine : RoutinesOf(module))
+    changed |= Fuse(*routine.computation, context.target);
+  return changed;
+}
+
+}  // namespace
+
+const Pass kFusionPass = {"fusion", "Groups instructions into kernels, by cost",
+                          Run};
+
+}  // namespace xla_gpu

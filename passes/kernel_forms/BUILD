@@ -1,0 +1,27 @@
+load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
+
+cc_library(
+    name = "kernel_forms",
+    srcs = glob(
+        ["*.cc"],
+        exclude = ["*_test.cc"],
+    ),
+    hdrs = glob(["*.h"]),
+    visibility = ["//:above_passes"],
+    deps = [
+        "//base",
+        "//hlo",
+        "//hlo/patterns",
+        "//passes",
+    ],
+)
+
+cc_test(
+    name = "kernel_forms_test",
+    srcs = glob(["*_test.cc"]),
+    deps = [
+        ":kernel_forms",
+        "//base:test_macros",
+        "//passes:test_util",
+    ],
+)

@@ -1,0 +1,187 @@
+#include "passes/memory/schedule.h"
+
+#include <algorithm>
+#include <set>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include "hlo/patterns/control_flow.h"
+#include "passes/memory/value_flow.h"
+
+namespace xla_gpu {
+namespace {
+
+// A list scheduler: of the instructions whose operands have run, it takes the
+// most urgent, and of those the earliest.
+class Scheduler {
+ public:
+  explicit Scheduler(const Routine& routine)
+      : computation_(*routine.computation),
+        flow_(computation_),
+        nodes_(computation_.id_limit()),
+        arrays_(flow_.values().size()) {
+    const std::vector<Instruction*>& order = computation_.instructions();
+    for (int64_t time = std::ssize(order) - 1; time >= 0; --time)
+      Describe(*order[time], time);
+    for (size_t i = 0; i < flow_.outputs().size(); ++i) {
+      const int64_t origin = flow_.value(flow_.outputs()[i]).origin;
+      if (routine.tied_input[i] >= 0 && origin >= flow_.input_count())
+        NodeOf(*flow_.value(origin).producer)
+            .overwrites.push_back(routine.tied_input[i]);
+      arrays_[flow_.outputs()[i]].can_be_freed = false;
+    }
+    for (int64_t input = 0; input < flow_.input_count(); ++input)
+      arrays_[input].can_be_freed = false;
+    for (Instruction* instruction : order) CountReaders(*instruction);
+  }
+
+  std::vector<Instruction*> Run() {
+    for (Array& array : arrays_) NoteProgress(array);
+    for (Instruction* instruction : computation_.instructions())
+      Requeue(*instruction);
+    std::vector<Instruction*> order;
+    while (!ready_.empty()) {
+      Instruction& next = *std::get<Instruction*>(*ready_.begin());
+      ready_.erase(ready_.begin());
+      order.push_back(&next);
+      Retire(next);
+    }
+    return order;
+  }
+
+ private:
+  enum class Urgency : uint8_t { kFreesMemory, kNormal, kWouldForceCopy };
+
+  struct Node {
+    std::pair<int64_t, int64_t> rank;
+    int64_t operands_left = 0;
+    std::vector<int64_t> reads;  // Distinct.
+    std::vector<int64_t> overwrites;
+    int64_t waits_for = 0;  // Overwritten arrays that others have yet to read.
+    int64_t growth = 0;     // Bytes that it takes, less those that it frees.
+    bool has_run = false;
+    Urgency urgency = Urgency::kNormal;
+  };
+
+  struct Array {
+    std::vector<Instruction*> readers;
+    std::vector<Instruction*> overwriters;
+    int64_t readers_left = 0;
+    int64_t plain_readers_left = 0;  // Those that do not overwrite it.
+    bool can_be_freed = true;
+  };
+
+  Node& NodeOf(const Instruction& instruction) {
+    return nodes_[instruction.id()];
+  }
+
+  // Users come first.
+  void Describe(const Instruction& instruction, int64_t time) {
+    Node& node = NodeOf(instruction);
+    node.operands_left = instruction.operand_count();
+    node.reads = flow_.ReadsOf(instruction);
+    std::ranges::sort(node.reads);
+    node.reads.erase(std::ranges::unique(node.reads).begin(), node.reads.end());
+    for (const ValueFlow::Update& update : flow_.UpdatesOf(instruction)) {
+      node.overwrites.push_back(flow_.ValuesOf(
+          *instruction.operand(update.operand))[update.operand_leaf]);
+    }
+    for (const int64_t value : flow_.ValuesOf(instruction)) {
+      if (flow_.value(value).producer == &instruction)
+        node.growth += flow_.value(value).bytes;
+    }
+    node.rank = {time, time};
+    if (instruction.operand_count() == 0 && !instruction.users().empty()) {
+      node.rank.first = NodeOf(*std::ranges::min(instruction.users(), {},
+                                                 [&](const Instruction* user) {
+                                                   return NodeOf(*user).rank;
+                                                 }))
+                            .rank.first;
+    }
+    if (instruction.opcode() == Opcode::kParameter ||
+        instruction.opcode() == Opcode::kConstant)
+      node.growth = 0;
+  }
+
+  bool Overwrites(const Instruction& instruction, int64_t value) {
+    return std::ranges::binary_search(NodeOf(instruction).overwrites, value);
+  }
+
+  void CountReaders(Instruction& instruction) {
+    Node& node = NodeOf(instruction);
+    std::ranges::sort(node.overwrites);
+    for (const int64_t value : node.overwrites)
+      arrays_[value].overwriters.push_back(&instruction);
+    node.waits_for = node.overwrites.size();
+    for (const int64_t value : node.reads) {
+      arrays_[value].readers.push_back(&instruction);
+      ++arrays_[value].readers_left;
+      if (!Overwrites(instruction, value)) ++arrays_[value].plain_readers_left;
+    }
+  }
+
+  // Tells the instructions that care about `array` when its readers run out.
+  void NoteProgress(Array& array) {
+    if (array.plain_readers_left == 0) {
+      for (Instruction* overwriter : std::exchange(array.overwriters, {})) {
+        --NodeOf(*overwriter).waits_for;
+        Requeue(*overwriter);
+      }
+    }
+    if (array.readers_left == 1 && array.can_be_freed) {
+      Instruction& last = **std::ranges::find_if(
+          array.readers,
+          [&](const Instruction* reader) { return !NodeOf(*reader).has_run; });
+      NodeOf(last).growth -= flow_.value(&array - arrays_.data()).bytes;
+      Requeue(last);
+    }
+  }
+
+  void Requeue(Instruction& instruction) {
+    Node& node = NodeOf(instruction);
+    if (node.has_run || node.operands_left > 0) return;
+    ready_.erase({node.urgency, node.rank, &instruction});
+    node.urgency = node.growth <= 0 ? Urgency::kFreesMemory : Urgency::kNormal;
+    if (node.waits_for > 0) node.urgency = Urgency::kWouldForceCopy;
+    ready_.insert({node.urgency, node.rank, &instruction});
+  }
+
+  void Retire(const Instruction& instruction) {
+    NodeOf(instruction).has_run = true;
+    for (const int64_t value : NodeOf(instruction).reads) {
+      --arrays_[value].readers_left;
+      if (!Overwrites(instruction, value)) --arrays_[value].plain_readers_left;
+      NoteProgress(arrays_[value]);
+    }
+    for (Instruction* user : instruction.users()) {
+      --NodeOf(*user).operands_left;
+      Requeue(*user);
+    }
+  }
+
+  Computation& computation_;
+  ValueFlow flow_;
+  std::vector<Node> nodes_;    // By instruction id.
+  std::vector<Array> arrays_;  // By value.
+  // Ranks are distinct, so addresses never decide.
+  std::set<std::tuple<Urgency, std::pair<int64_t, int64_t>, Instruction*>>
+      ready_;
+};
+
+absl::StatusOr<bool> Run(Module& module, PassContext&) {
+  bool changed = false;
+  for (const Routine& routine : RoutinesOf(module)) {
+    std::vector<Instruction*> order = Scheduler(routine).Run();
+    changed |= order != routine.computation->instructions();
+    routine.computation->SetOrder(std::move(order));
+  }
+  return changed;
+}
+
+}  // namespace
+
+const Pass kSchedulePass = {
+    "schedule", "Orders instructions to save memory and copies", Run};
+
+}  // namespace xla_gpu

@@ -1,0 +1,138 @@
+#include "passes/memory/value_flow.h"
+
+#include <algorithm>
+
+#include "hlo/patterns/heroes.h"
+
+namespace xla_gpu {
+namespace {
+
+bool OnlyPassesOn(const Instruction& instruction) {
+  const Opcode opcode = instruction.opcode();
+  return opcode == Opcode::kTuple || opcode == Opcode::kGetTupleElement ||
+         opcode == Opcode::kReshape || opcode == Opcode::kOptBarrier;
+}
+
+std::vector<ValueFlow::Update> FindUpdates(const Instruction& instruction) {
+  std::vector<ValueFlow::Update> updates;
+  if (instruction.opcode() == Opcode::kWhile) {
+    const ValueFlow body(*instruction.callee(1));
+    for (int64_t leaf = 0; leaf < body.input_count(); ++leaf) {
+      if (body.outputs()[leaf] != leaf) updates.push_back({0, leaf, leaf});
+    }
+  } else if (instruction.opcode() == Opcode::kFusion) {
+    const Instruction& root = *instruction.callee()->root();
+    for (int64_t i = 0; i < InPlaceOperandCount(root); ++i) {
+      if (root.operand(i)->opcode() == Opcode::kParameter)
+        updates.push_back(
+            {root.operand(i)->attrs<ParameterAttrs>().number, 0, i});
+    }
+  }
+  return updates;
+}
+
+// Whether each element of the fusion's operand is read only by the thread that
+// writes the outputs at its position, before it does so.
+bool IsReadInStep(const Instruction& fusion, int64_t operand) {
+  if (fusion.shape().is_tuple() && FindHero(fusion) != nullptr) return false;
+  const Computation& body = *fusion.callee();
+  std::vector<bool> depends(body.id_limit());
+  depends[body.parameter(operand)->id()] = true;
+  for (const Instruction* instruction : body.instructions()) {
+    if (std::ranges::none_of(
+            instruction->operands(),
+            [&](const Instruction* x) { return depends[x->id()]; }))
+      continue;
+    if (!IsElementwise(instruction->opcode()) && !OnlyPassesOn(*instruction))
+      return false;
+    depends[instruction->id()] = true;
+  }
+  return true;
+}
+
+}  // namespace
+
+ValueFlow::ValueFlow(const Computation& computation)
+    : root_(*computation.root()),
+      leaves_(computation.id_limit()),
+      updates_(computation.id_limit()) {
+  for (const Instruction* parameter : computation.parameters())
+    Trace(*parameter, -1);
+  input_count_ = values_.size();
+  int64_t time = 0;
+  for (const Instruction* instruction : computation.instructions()) {
+    if (instruction->opcode() != Opcode::kParameter) Trace(*instruction, time);
+    ++time;
+  }
+  for (const int64_t output : outputs()) values_[output].last_read_at = time;
+}
+
+int64_t ValueFlow::AddValue(const Instruction& producer, int64_t leaf,
+                            int64_t bytes, int64_t time) {
+  const int64_t number = values_.size();
+  values_.push_back({&producer, leaf, bytes, time, time, number});
+  chain_last_.push_back(number);
+  return number;
+}
+
+void ValueFlow::Trace(const Instruction& instruction, int64_t time) {
+  std::vector<int64_t>& leaves = leaves_[instruction.id()];
+  if (instruction.opcode() == Opcode::kGetTupleElement) {
+    const Instruction& tuple = *instruction.operand(0);
+    const auto first =
+        ValuesOf(tuple).begin() +
+        tuple.shape().FirstLeafOf(instruction.attrs<TupleIndexAttrs>().index);
+    leaves.assign(first, first + instruction.shape().leaf_count());
+    return;
+  }
+  if (OnlyPassesOn(instruction) || instruction.opcode() == Opcode::kWhile) {
+    for (const Instruction* operand : instruction.operands())
+      leaves.insert(leaves.end(), ValuesOf(*operand).begin(),
+                    ValuesOf(*operand).end());
+  } else {
+    for (const Shape& leaf : instruction.shape().Leaves())
+      leaves.push_back(
+          AddValue(instruction, leaves.size(), leaf.byte_size(), time));
+  }
+  for (const int64_t read : ReadsOf(instruction))
+    values_[read].last_read_at = time;
+
+  updates_[instruction.id()] = FindUpdates(instruction);
+  for (const Update& update : UpdatesOf(instruction)) {
+    const Value old = values_[ValuesOf(
+        *instruction.operand(update.operand))[update.operand_leaf]];
+    int64_t& result = leaves[update.result];
+    if (instruction.opcode() == Opcode::kWhile)
+      result = AddValue(instruction, update.result, old.bytes, time);
+    values_[result].origin = old.origin;
+    chain_last_[old.origin] = result;
+  }
+}
+
+std::vector<int64_t> ValueFlow::ReadsOf(const Instruction& instruction) const {
+  std::vector<int64_t> reads;
+  if (OnlyPassesOn(instruction)) return reads;
+  for (const Instruction* operand : instruction.operands())
+    reads.insert(reads.end(), ValuesOf(*operand).begin(),
+                 ValuesOf(*operand).end());
+  return reads;
+}
+
+bool ValueFlow::CanFollow(int64_t origin, int64_t value) const {
+  const Value& next = values_[value];
+  if (ChainEnd(origin) != next.made_at) return ChainEnd(origin) < next.made_at;
+  const Instruction& producer = *next.producer;
+  if (producer.opcode() != Opcode::kFusion ||
+      values_[origin].bytes != next.bytes)
+    return false;
+  const int64_t count = producer.shape().Leaves()[next.leaf].element_count();
+  for (int64_t i = 0; i < producer.operand_count(); ++i) {
+    const Instruction& operand = *producer.operand(i);
+    if (values_[ValuesOf(operand)[0]].origin != origin) continue;
+    if (operand.shape().element_count() != count || !IsReadInStep(producer, i))
+      return false;
+  }
+  return true;
+}
+
+}  // namespace xla_gpu

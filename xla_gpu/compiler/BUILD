@@ -1,0 +1,25 @@
+load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
+
+cc_library(
+    name = "compiler",
+    srcs = glob(
+        ["*.cc"],
+        exclude = ["*_test.cc"],
+    ),
+    hdrs = glob(["*.h"]),
+    visibility = ["//:above_api"],
+    deps = [
+        "//base",
+        "//codegen",
+        "//hlo",
+        "//hlo/patterns",
+        "//passes",
+        "//passes/canonical",
+        "//passes/cleanup",
+        "//passes/fusion",
+        "//passes/kernel_forms",
+        "//passes/memory",
+        "//target",
+        "//thunks",
+    ],
+)

@@ -1,0 +1,144 @@
+#include "xla_gpu/compiler/buffer_assignment.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "base/integer_math.h"
+#include "xla_gpu/compiler/interval_packing.h"
+
+namespace xla_gpu {
+
+RoutineBuffers::RoutineBuffers(const Routine& routine)
+    : computation_(*routine.computation),
+      flow_(computation_),
+      buffer_of_origin_(flow_.values().size(), -1) {
+  for (int64_t i = 0; i < flow_.outputs().size(); ++i) {
+    const ValueFlow::Value& value = flow_.value(flow_.outputs()[i]);
+    if (value.bytes == 0) continue;
+    buffer_of_origin_[value.origin] = buffers_.size();
+    if (routine.tied_input[i] >= 0)
+      buffer_of_origin_[routine.tied_input[i]] = buffers_.size();
+    buffers_.push_back({Buffer::Kind::kOutput, i,
+                        flow_.value(value.origin).producer, value.bytes});
+  }
+  for (int64_t number = 0; number < flow_.values().size(); ++number) {
+    if (flow_.value(number).origin == number && buffer_of_origin_[number] < 0)
+      AssignOrigin(number);
+  }
+}
+
+void RoutineBuffers::AssignOrigin(int64_t origin) {
+  const ValueFlow::Value& value = flow_.value(origin);
+  const Instruction& producer = *value.producer;
+  // A kernel may write over a temporary that it is the last to read.
+  if (producer.opcode() == Opcode::kFusion) {
+    for (const int64_t read : flow_.ReadsOf(producer)) {
+      const int64_t old = flow_.value(read).origin;
+      Buffer& buffer = buffers_[buffer_of_origin_[old]];
+      const auto is_in_buffer = [&](int64_t sibling) {
+        return buffer_of_origin_[flow_.value(sibling).origin] ==
+               buffer_of_origin_[old];
+      };
+      if (buffer.kind == Buffer::Kind::kTemporary &&
+          buffer.end == value.made_at &&
+          std::ranges::none_of(flow_.ValuesOf(producer), is_in_buffer) &&
+          flow_.CanFollow(old, origin)) {
+        buffer.end = flow_.ChainEnd(origin);
+        buffer_of_origin_[origin] = buffer_of_origin_[old];
+        return;
+      }
+    }
+  }
+  Buffer::Kind kind = origin < flow_.input_count() ? Buffer::Kind::kInput
+                                                   : Buffer::Kind::kTemporary;
+  if (producer.opcode() == Opcode::kConstant) kind = Buffer::Kind::kConstant;
+  buffer_of_origin_[origin] = buffers_.size();
+  buffers_.push_back({kind, kind == Buffer::Kind::kInput ? origin : value.leaf,
+                      &producer, value.bytes, value.made_at,
+                      flow_.ChainEnd(origin)});
+}
+
+const Buffer& RoutineBuffers::BufferOf(const Instruction& instruction,
+                                       int64_t leaf) const {
+  return buffers_[buffer_of_origin_
+                      [flow_.value(flow_.ValuesOf(instruction)[leaf]).origin]];
+}
+
+std::vector<int> RoutineBuffers::OverwrittenOperands(
+    const Instruction& fusion) const {
+  std::vector<int> overwritten_by(fusion.operand_count(), -1);
+  for (int64_t i = 0; i < fusion.operand_count(); ++i) {
+    for (int leaf = 0; leaf < fusion.shape().leaf_count(); ++leaf) {
+      if (&BufferOf(*fusion.operand(i)) == &BufferOf(fusion, leaf))
+        overwritten_by[i] = leaf;
+    }
+  }
+  return overwritten_by;
+}
+
+void RoutineBuffers::PlaceTemporaries(
+    const std::function<int64_t(const Instruction&)>& workspace_bytes) {
+  int64_t time = 0;
+  for (const Instruction* instruction : computation_.instructions()) {
+    if (const int64_t bytes = workspace_bytes(*instruction); bytes > 0) {
+      workspace_buffers_[instruction->id()] = buffers_.size();
+      buffers_.push_back({.first_producer = instruction,
+                          .bytes = bytes,
+                          .start = time,
+                          .end = time});
+    }
+    ++time;
+  }
+  std::vector<Lifetime> lifetimes;
+  lifetimes.reserve(buffers_.size());
+  for (const Buffer& buffer : buffers_) {
+    lifetimes.push_back({buffer.start, buffer.end,
+                         buffer.kind == Buffer::Kind::kTemporary
+                             ? RoundUp(buffer.bytes, kTemporaryAlignment)
+                             : 0});
+  }
+  const Packing packing = PackLifetimes(lifetimes);
+  for (size_t i = 0; i < buffers_.size(); ++i)
+    buffers_[i].offset = packing.offsets[i];
+  temporary_bytes_ = packing.total_bytes;
+}
+
+int64_t RoutineBuffers::WorkspaceOffset(const Instruction& instruction) const {
+  const auto workspace = workspace_buffers_.find(instruction.id());
+  return workspace == workspace_buffers_.end()
+             ? 0
+             : buffers_[workspace->second].offset;
+}
+
+std::string RoutineBuffers::ToString() const {
+  std::vector<std::vector<std::string>> holds(buffers_.size());
+  for (const ValueFlow::Value& value : flow_.values()) {
+    holds[buffer_of_origin_[value.origin]].push_back(absl::StrCat(
+        "%", value.producer->name(),
+        value.producer->shape().is_tuple() ? absl::StrCat("{", value.leaf, "}")
+                                           : ""));
+  }
+  std::string text = absl::StrCat("%", computation_.name(), ": ",
+                                  temporary_bytes_, " bytes of temporaries\n");
+  for (size_t i = 0; i < buffers_.size(); ++i) {
+    const Buffer& buffer = buffers_[i];
+    if (buffer.bytes == 0) continue;
+    std::string place = "constant";
+    if (buffer.kind == Buffer::Kind::kInput)
+      place = absl::StrCat("input ", buffer.index);
+    if (buffer.kind == Buffer::Kind::kOutput)
+      place = absl::StrCat("output ", buffer.index);
+    if (buffer.kind == Buffer::Kind::kTemporary)
+      place = absl::StrCat("temporary at ", buffer.offset, ", steps ",
+                           buffer.start, " to ", buffer.end);
+    absl::StrAppend(&text, "  ", place, ", ", buffer.bytes, " bytes: ",
+                    holds[i].empty()
+                        ? "workspace of %" + buffer.first_producer->name()
+                        : absl::StrJoin(holds[i], ", then "),
+                    "\n");
+  }
+  return text;
+}
+
+}  // namespace xla_gpu

@@ -1,0 +1,68 @@
+#ifndef XLA_GPU_XLA_GPU_COMPILER_BUFFER_ASSIGNMENT_H_
+#define XLA_GPU_XLA_GPU_COMPILER_BUFFER_ASSIGNMENT_H_
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "hlo/module.h"
+#include "hlo/patterns/control_flow.h"
+#include "passes/memory/value_flow.h"
+
+namespace xla_gpu {
+
+// Every temporary starts at a multiple of this.
+inline constexpr int64_t kTemporaryAlignment = 256;
+
+// Memory that holds one value after another, each replacing the last in place.
+struct Buffer {
+  enum class Kind : uint8_t { kInput, kOutput, kConstant, kTemporary };
+  Kind kind = Kind::kTemporary;
+  int64_t index = 0;  // Of the input or output.
+  const Instruction* first_producer = nullptr;
+  int64_t bytes = 0;
+  // For temporaries: when it is in use, both ends included, and where it lies
+  // among its routine's.
+  int64_t start = 0;
+  int64_t end = 0;
+  int64_t offset = 0;
+};
+
+// Where the arrays of one scheduled routine live, once copies are in place.
+class RoutineBuffers {
+ public:
+  // Decides which values share a buffer.
+  explicit RoutineBuffers(const Routine& routine);
+
+  const Computation& computation() const { return computation_; }
+  const Buffer& BufferOf(const Instruction& instruction,
+                         int64_t leaf = 0) const;
+  // For each operand of `fusion`, the output that shares its buffer, or -1.
+  std::vector<int> OverwrittenOperands(const Instruction& fusion) const;
+
+  // Places the temporaries, reusing the space of those that are dead. An
+  // instruction gets a workspace of `workspace_bytes` while it runs.
+  void PlaceTemporaries(
+      const std::function<int64_t(const Instruction&)>& workspace_bytes);
+  int64_t temporary_bytes() const { return temporary_bytes_; }
+  int64_t WorkspaceOffset(const Instruction& instruction) const;
+
+  std::string ToString() const;
+
+ private:
+  void AssignOrigin(int64_t origin);
+
+  const Computation& computation_;
+  ValueFlow flow_;
+  std::vector<Buffer> buffers_;
+  std::vector<int64_t> buffer_of_origin_;
+  std::map<int64_t, int64_t> workspace_buffers_;  // By instruction id.
+  int64_t temporary_bytes_ = 0;
+};
+
+}  // namespace xla_gpu
+
+#endif  // XLA_GPU_XLA_GPU_COMPILER_BUFFER_ASSIGNMENT_H_

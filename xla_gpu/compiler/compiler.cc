@@ -1,0 +1,145 @@
+#include "xla_gpu/compiler/compiler.h"
+
+#include <algorithm>
+#include <chrono>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "base/status_macros.h"
+#include "codegen/kernel_compiler.h"
+#include "passes/canonical/canonicalize_convolution.h"
+#include "passes/canonical/canonicalize_dot.h"
+#include "passes/canonical/check_supported.h"
+#include "passes/canonical/expand_operations.h"
+#include "passes/canonical/expand_rng.h"
+#include "passes/canonical/normalize_gather_scatter.h"
+#include "passes/canonical/normalize_layouts.h"
+#include "passes/cleanup/cse.h"
+#include "passes/cleanup/dce.h"
+#include "passes/cleanup/fold_constants.h"
+#include "passes/cleanup/inline_calls.h"
+#include "passes/cleanup/simplify.h"
+#include "passes/cleanup/simplify_loops.h"
+#include "passes/fusion/fusion.h"
+#include "passes/kernel_forms/expand_top_k.h"
+#include "passes/kernel_forms/hoist_reduce_inits.h"
+#include "passes/kernel_forms/split_concatenates.h"
+#include "passes/kernel_forms/split_reductions.h"
+#include "passes/memory/insert_copies.h"
+#include "passes/memory/schedule.h"
+#include "xla_gpu/compiler/program_builder.h"
+
+namespace xla_gpu {
+namespace {
+
+std::vector<Pass> Pipeline() {
+  return {// Down to a small set of operations in canonical forms.
+          kNormalizeLayoutsPass, kInlineCallsPass, kDcePass,
+          kCheckSupportedPass, kExpandOperationsPass, kExpandRngPass,
+          kExpandTopKPass, kSimplifyPass, kSimplifyLoopsPass,
+          kNormalizeGatherScatterPass, kCanonicalizeConvolutionPass,
+          kCanonicalizeDotPass,
+          // Less work.
+          kSimplifyPass, kFoldConstantsPass,
+          // Forms that suit the kernels.
+          kHoistReduceInitsPass, kSplitReductionsPass, kSimplifyPass, kCsePass,
+          kDcePass, kSplitConcatenatesPass,
+          // Kernels, their order, and their memory.
+          kFusionPass, kSchedulePass, kInsertCopiesPass};
+}
+
+class Stopwatch {
+ public:
+  // Since it was made, or last asked.
+  double Lap() {
+    const auto start = std::exchange(start_, std::chrono::steady_clock::now());
+    return std::chrono::duration<double>(start_ - start).count();
+  }
+
+ private:
+  std::chrono::steady_clock::time_point start_ =
+      std::chrono::steady_clock::now();
+};
+
+// An operation that no pass gave a thunk must not be skipped in silence.
+absl::Status CheckAllHaveThunks(const Module& module) {
+  using enum Opcode;
+  constexpr Opcode kExpected[] = {
+      kAfterAll,   kConditional, kConstant, kCopy,  kFusion, kGetTupleElement,
+      kOptBarrier, kParameter,   kReshape,  kTuple, kWhile};
+  for (const Routine& routine : RoutinesOf(module)) {
+    for (const Instruction* instruction : routine.computation->instructions()) {
+      if (std::ranges::count(kExpected, instruction->opcode()) == 0) {
+        return ErrorAt(*instruction,
+                       absl::StrCat("no kernel was made for this '",
+                                    OpcodeName(instruction->opcode()), "'"),
+                       absl::StatusCode::kInternal);
+      }
+    }
+  }
+  return absl::OkStatus();
+}
+
+std::vector<KernelReport> ReportKernels(const CompiledFusions& compiled) {
+  std::vector<KernelReport> reports;
+  for (const CompiledFusions::Distinct& fusion : compiled.distinct) {
+    const auto& resources = compiled.code_objects[fusion.code_object].resources;
+    for (const FusionPlan::Kernel& kernel : fusion.plan.kernels) {
+      const KernelResources used = resources.contains(kernel.symbol)
+                                       ? resources.at(kernel.symbol)
+                                       : KernelResources{};
+      reports.push_back({kernel.symbol, used.registers, used.spill_bytes});
+    }
+  }
+  return reports;
+}
+
+}  // namespace
+
+std::vector<Pass> AllPasses() {
+  std::vector<Pass> passes;
+  for (const Pass& pass : Pipeline()) {
+    if (std::ranges::count(passes, pass.name, &Pass::name) == 0)
+      passes.push_back(pass);
+  }
+  return passes;
+}
+
+absl::Status OptimizeModule(Module& module, PassContext& context,
+                            const CompileObserver& observer) {
+  RETURN_IF_ERROR(RunPasses(Pipeline(), module, context, observer));
+  return CheckAllHaveThunks(module);
+}
+
+absl::StatusOr<CompiledModule> CompileModule(Module& module,
+                                             const Target& target,
+                                             const CompileObserver& observer) {
+  Stopwatch whole;
+  PassContext context{target};
+  RETURN_IF_ERROR(OptimizeModule(module, context, observer));
+
+  Stopwatch phase;
+  const auto end_phase = [&](std::string_view name) {
+    if (observer.on_phase) observer.on_phase(name, phase.Lap());
+  };
+  ProgramBuilder builder(module);
+  end_phase("assign-buffers");
+  ASSIGN_OR_RETURN(
+      CompiledFusions fusions,
+      CompileFusions(builder.requests(), target,
+                     {observer.mlir, observer.llvm, observer.assembly}));
+  end_phase("compile-kernels");
+  CompiledModule compiled{.kernels = ReportKernels(fusions)};
+  compiled.program = builder.Build(std::move(fusions), target);
+  end_phase("emit-thunks");
+
+  if (observer.buffers != nullptr)
+    *observer.buffers = builder.BuffersToString();
+  for (const Remark& remark : context.remarks)
+    compiled.remarks.push_back(
+        module.Describe(remark.location, "remark", remark.message));
+  compiled.seconds = whole.Lap();
+  return compiled;
+}
+
+}  // namespace xla_gpu

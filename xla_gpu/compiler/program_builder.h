@@ -1,0 +1,72 @@
+#ifndef XLA_GPU_XLA_GPU_COMPILER_PROGRAM_BUILDER_H_
+#define XLA_GPU_XLA_GPU_COMPILER_PROGRAM_BUILDER_H_
+
+#include <map>
+#include <span>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "codegen/kernel_compiler.h"
+#include "hlo/module.h"
+#include "thunks/program.h"
+#include "xla_gpu/compiler/buffer_assignment.h"
+
+namespace xla_gpu {
+
+// Turns an optimised module into a program, in two steps with the compilation
+// of its kernels between them: kernels must know which buffers are shared, and
+// the temporaries' places depend on the scratch space that kernels want.
+class ProgramBuilder {
+ public:
+  explicit ProgramBuilder(const Module& module);
+
+  std::span<const FusionRequest> requests() const { return requests_; }
+
+  // `compiled` answers `requests()`. Call once.
+  Program Build(CompiledFusions compiled, const Target& target);
+
+  // After `Build`.
+  std::string BuffersToString() const;
+
+ private:
+  // Where a routine's buffers are, for one of its callers.
+  struct Frame {
+    const RoutineBuffers& buffers;
+    std::vector<BufferSlice> inputs;
+    std::vector<BufferSlice> outputs;
+    int64_t temporaries = 0;  // The offset of its first.
+  };
+
+  int64_t WorkspaceBytes(const Instruction& instruction) const;
+  Frame EntryFrame();
+  BufferSlice SliceOf(const Frame& frame, const Instruction& instruction,
+                      int64_t leaf = 0);
+  std::vector<BufferSlice> SlicesOf(const Frame& frame,
+                                    const Instruction& instruction);
+  BufferSlice ConstantSlice(const Buffer& buffer);
+
+  ThunkSequence EmitRoutine(const Frame& frame);
+  void EmitFusion(const Frame& frame, const Instruction& fusion,
+                  ThunkSequence& thunks);
+  void EmitWhile(const Frame& frame, const Instruction& loop,
+                 ThunkSequence& thunks);
+  void EmitConditional(const Frame& frame, const Instruction& conditional,
+                       ThunkSequence& thunks);
+
+  const Module& module_;
+  std::vector<Routine> routines_;
+  std::unordered_map<const Computation*, RoutineBuffers> buffers_;
+  std::vector<FusionRequest> requests_;
+  std::unordered_map<const Instruction*, int64_t> request_numbers_;
+
+  CompiledFusions compiled_;
+  std::vector<int64_t>
+      first_kernels_;  // In the program, of each distinct fusion.
+  std::map<const Buffer*, int64_t> constant_offsets_;
+  Program program_;
+};
+
+}  // namespace xla_gpu
+
+#endif  // XLA_GPU_XLA_GPU_COMPILER_PROGRAM_BUILDER_H_
