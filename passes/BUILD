@@ -26,7 +26,6 @@ cc_library(
     srcs = ["test_util.cc"],
     hdrs = ["test_util.h"],
     data = ["@toolchain//:FileCheck"],
-    local_defines = ["XLA_GPU_FILECHECK='\"$(rootpath @toolchain//:FileCheck)\"'"],
     deps = [
         ":passes",
         "//base:test_macros",

@@ -23,6 +23,8 @@ namespace xla_gpu {
 namespace {
 
 constexpr int kSeeds = 3;
+// Bazel starts a test among its runfiles, next to those of the toolchain.
+constexpr std::string_view kFileCheck = "../toolchain/FileCheck";
 
 absl::StatusOr<std::unique_ptr<Module>> ParseAndRun(
     std::string_view hlo, const std::vector<Pass>& passes,
@@ -38,7 +40,7 @@ absl::Status FileCheck(std::string_view input, std::string_view checks) {
   std::ofstream(stem + ".input") << input;
   std::ofstream(stem + ".checks") << checks;
   const std::string command =
-      absl::StrCat(XLA_GPU_FILECHECK, " --dump-input=fail --input-file='", stem,
+      absl::StrCat(kFileCheck, " --dump-input=fail --input-file='", stem,
                    ".input' '", stem, ".checks' 2>&1");
   // NOLINTNEXTLINE(bugprone-command-processor): only our own paths are in it.
   FILE* pipe = popen(command.c_str(), "r");

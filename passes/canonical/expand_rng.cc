@@ -175,6 +175,7 @@ Instruction* Expand(Instruction& op) {
   if (op.opcode() != Opcode::kRngBitGenerator) return nullptr;
   HloBuilder builder(op);
   std::vector<Word> state;
+  state.reserve(op.operand(0)->shape().dim(0));
   for (int64_t i = 0; i < op.operand(0)->shape().dim(0); ++i) {
     state.emplace_back(
         builder,

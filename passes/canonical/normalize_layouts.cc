@@ -92,7 +92,7 @@ std::optional<Shape> RowMajor(const Shape& shape) {
   }
   const Layout* old = shape.layout();
   if (old == nullptr) return std::nullopt;
-  const Shape plain(shape.type(), shape.dims());
+  Shape plain(shape.type(), shape.dims());
   if (old->memory_space() == 0 && old->bounds.empty()) return plain;
   Layout layout{AllDims(shape.rank()), "", old->bounds};
   std::ranges::reverse(layout.minor_to_major);

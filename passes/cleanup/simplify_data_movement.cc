@@ -213,9 +213,9 @@ Instruction* SimplifyPad(Instruction& x) {
   if (std::ranges::all_of(padding, [](const Padding& p) {
         return p.low <= 0 && p.high <= 0;
       })) {
-    std::vector<SliceRange> ranges;
+    std::vector<SliceRange> ranges(padding.size());
     for (size_t d = 0; d < padding.size(); ++d) {
-      ranges.push_back({-padding[d].low, x.shape().dim(d) - padding[d].low, 1});
+      ranges[d] = {-padding[d].low, x.shape().dim(d) - padding[d].low, 1};
     }
     return builder.Slice(operand, std::move(ranges));
   }
