@@ -150,7 +150,7 @@ absl::StatusOr<Allocation> Allocator::Take(
   stats_.peak_live_bytes = std::max(stats_.peak_live_bytes, stats_.live_bytes);
 
   if (device_.checks_memory()) {
-    const absl::Status poisoned = stream.Enqueue(
+    absl::Status poisoned = stream.Enqueue(
         FillOperation{*address, RoundUp(bytes, kCheckedAlignment), kPoison});
     if (!poisoned.ok()) {
       PutBack(*address, bytes, pool);

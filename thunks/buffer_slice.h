@@ -9,9 +9,9 @@ namespace xla_gpu {
 // A range of bytes in one of a program's allocations.
 struct BufferSlice {
   enum class Kind : uint8_t {
-    kArgument,   // Array `index` of the arguments, tuples flattened.
-    kResult,     // Array `index` of the result, tuples flattened.
-    kConstants,  // The program's constants; `index` is 0.
+    kArgument,     // Array `index` of the arguments, tuples flattened.
+    kResult,       // Array `index` of the result, tuples flattened.
+    kConstants,    // The program's constants; `index` is 0.
     kTemporaries,  // The program's temporaries; `index` is 0.
   };
   Kind kind = Kind::kTemporaries;

@@ -87,8 +87,10 @@ struct CudaDriver {
 
   absl::Status ToStatus(CUresult result, const char* call) const;
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a declaration.
 #define XLA_GPU_DECLARE(name, version) \
   EntryPoint<PFN_cu##name##_v##version> name = {"cu" #name};
+  // NOLINTEND(bugprone-macro-parentheses)
   XLA_GPU_CUDA_ENTRY_POINTS(XLA_GPU_DECLARE)
 #undef XLA_GPU_DECLARE
 };

@@ -48,6 +48,9 @@ class Sections final : public llvm::RTDyldMemoryManager {
     if (start_ != nullptr) munmap(start_, bytes_);
   }
 
+  // The linker's estimate leaves out the GOT entries that its call stubs use.
+  void AllowForOffsetTable(size_t bytes) { table_bytes_ = bytes; }
+
   bool needsToReserveAllocationSpace() override { return true; }
 
   void reserveAllocationSpace(uintptr_t code_bytes, llvm::Align code_alignment,
@@ -58,7 +61,7 @@ class Sections final : public llvm::RTDyldMemoryManager {
     const int64_t page = sysconf(_SC_PAGESIZE);
     code_bytes_ = RoundUp(code_bytes + code_alignment.value(), page);
     bytes_ = code_bytes_ + constant_bytes + constant_alignment.value() +
-             variable_bytes + variable_alignment.value();
+             variable_bytes + variable_alignment.value() + table_bytes_;
     void* start = mmap(nullptr, bytes_, PROT_READ | PROT_WRITE,
                        MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (start == MAP_FAILED) return;
@@ -107,6 +110,7 @@ class Sections final : public llvm::RTDyldMemoryManager {
   uint8_t* start_ = nullptr;
   size_t bytes_ = 0;
   size_t code_bytes_ = 0;
+  size_t table_bytes_ = 0;
   Space code_;
   Space data_;
 };
@@ -114,6 +118,8 @@ class Sections final : public llvm::RTDyldMemoryManager {
 class HostCode final : public LoadedCode {
  public:
   absl::Status Link(const llvm::object::ObjectFile& object) {
+    // An entry is smaller than the symbol that it is for.
+    sections_.AllowForOffsetTable(object.getData().size());
     linker_.loadObject(object);
     if (!linker_.hasError()) linker_.resolveRelocations();
     if (linker_.hasError()) return CannotLoad(linker_.getErrorString());

@@ -76,7 +76,7 @@ class HostMemory final : public VirtualMemory {
           "the limit on file sizes also bounds device memory (see `ulimit "
           "-f`)");
     }
-    const absl::Status committed = Commit(*offset, bytes);
+    absl::Status committed = Commit(*offset, bytes);
     if (committed.ok()) return *offset;
     Discard(*offset, bytes);
     return committed;
@@ -101,8 +101,9 @@ class HostMemory final : public VirtualMemory {
   void UnmapPages(DeviceAddress address, int64_t bytes) override {
     // The addresses stay reserved. This fails only where the process has no
     // mappings to spare, and then the pages still go when they are released.
-    static_cast<void>(mmap(reinterpret_cast<void*>(address), bytes, PROT_NONE,
-                           kReservationFlags | MAP_FIXED, -1, 0));
+    [[maybe_unused]] const void* start =
+        mmap(reinterpret_cast<void*>(address), bytes, PROT_NONE,
+             kReservationFlags | MAP_FIXED, -1, 0);
   }
 
   absl::Status Commit(uint64_t offset, int64_t bytes) const {

@@ -7,11 +7,7 @@ cc_library(
     hdrs = ["device_fixture.h"],
     data = [
         "kernels.ptx",
-        ":host_object",
-    ],
-    local_defines = [
-        "XLA_GPU_HOST_KERNELS='\"$(rootpath :host_object)\"'",
-        "XLA_GPU_PTX_KERNELS='\"$(rootpath kernels.ptx)\"'",
+        ":kernels.o",
     ],
     visibility = ["//:above_runtime"],
     deps = [
@@ -36,4 +32,12 @@ filegroup(
     testonly = True,
     srcs = [":host_kernels"],
     output_group = "compilation_outputs",
+)
+
+genrule(
+    name = "name_host_object",
+    testonly = True,
+    srcs = [":host_object"],
+    outs = ["kernels.o"],
+    cmd = "cp $< $@",
 )

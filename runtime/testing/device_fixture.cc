@@ -29,8 +29,8 @@ std::vector<std::string> AvailableDevices() {
 void DeviceTest::SetUp() {
   ASSERT_OK_AND_ASSIGN(device_, Open(GetParam()));
   std::ifstream file(device_->target().instruction_set == InstructionSet::kHost
-                         ? XLA_GPU_HOST_KERNELS
-                         : XLA_GPU_PTX_KERNELS);
+                         ? "runtime/testing/kernels.o"
+                         : "runtime/testing/kernels.ptx");
   code_object_.assign(std::istreambuf_iterator<char>(file), {});
   ASSERT_OK_AND_ASSIGN(code_, device_->Load(code_object_));
   ASSERT_OK_AND_ASSIGN(stream_, device_->CreateStream());

@@ -1,0 +1,58 @@
+load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library", "cc_test")
+
+cc_library(
+    name = "command_line",
+    srcs = ["command_line.cc"],
+    hdrs = ["command_line.h"],
+    visibility = ["//examples:__pkg__"],
+    deps = [
+        "//base",
+        "//xla_gpu",
+    ],
+)
+
+cc_binary(
+    name = "hlo-opt",
+    srcs = ["hlo_opt.cc"],
+    visibility = ["//visibility:public"],
+    deps = [
+        ":command_line",
+        "//base",
+        "//hlo/text",
+        "//passes",
+        "//target",
+        "//thunks",
+        "//xla_gpu/compiler",
+    ],
+)
+
+cc_binary(
+    name = "hlo-run",
+    srcs = ["hlo_run.cc"],
+    visibility = ["//visibility:public"],
+    deps = [
+        ":command_line",
+        "//base",
+        "//hlo/data",
+        "//hlo/evaluator",
+        "//runtime",
+        "//runtime/host",
+        "//xla_gpu",
+    ],
+)
+
+cc_test(
+    name = "tools_test",
+    srcs = ["tools_test.cc"],
+    data = [
+        ":hlo-opt",
+        ":hlo-run",
+        "//examples:quickstart",
+        "//examples:transformer",
+        "//examples:transformer.hlo",
+    ],
+    deps = [
+        "//base:test_macros",
+        "//hlo/data",
+    ],
+)

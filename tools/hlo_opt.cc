@@ -1,0 +1,202 @@
+// Compiles a module for any target, with no device, and prints a stage of it.
+
+#include <algorithm>
+#include <iterator>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+#include "base/status_macros.h"
+#include "hlo/text/printer.h"
+#include "passes/pipeline.h"
+#include "target/target.h"
+#include "thunks/program.h"
+#include "tools/command_line.h"
+#include "xla_gpu/compiler/compiler.h"
+
+namespace xla_gpu {
+namespace {
+
+constexpr std::string_view kStages[] = {"hlo",   "buffers", "thunks",
+                                        "graph", "mlir",    "llvm",
+                                        "asm",   "remarks", "stats"};
+
+struct Settings {
+  std::optional<std::string> target;
+  std::optional<std::string> passes;
+  std::optional<std::string> stage;
+  bool list_passes = false;
+  bool print_after_all = false;
+  bool time_passes = false;
+};
+
+// Adds up the time of each phase, however often it runs.
+class PhaseTimes {
+ public:
+  void Add(std::string_view name, double seconds) {
+    auto phase = std::ranges::find(phases_, name, &Phase::name);
+    if (phase == phases_.end()) {
+      phase = phases_.insert(phase, {.name = std::string(name)});
+    }
+    phase->seconds += seconds;
+    ++phase->runs;
+    total_ += seconds;
+  }
+
+  std::string ToString() const {
+    std::string text = "  seconds   share  runs  phase\n";
+    for (const Phase& phase : phases_) {
+      absl::StrAppendFormat(&text, "%9.4f  %5.1f%%  %4d  %s\n", phase.seconds,
+                            total_ > 0 ? 100 * phase.seconds / total_ : 0,
+                            phase.runs, phase.name);
+    }
+    absl::StrAppendFormat(&text, "%9.4f%16stotal\n", total_, "");
+    return text;
+  }
+
+ private:
+  struct Phase {
+    std::string name;
+    double seconds = 0;
+    int runs = 0;
+  };
+
+  std::vector<Phase> phases_;
+  double total_ = 0;
+};
+
+absl::StatusOr<std::vector<Pass>> FindPasses(std::string_view list) {
+  const std::vector<Pass> all = AllPasses();
+  std::vector<Pass> passes;
+  for (const std::string& name : SplitList(list)) {
+    const auto pass = std::ranges::find(all, name, &Pass::name);
+    if (pass == all.end()) {
+      return absl::InvalidArgumentError(absl::StrCat(
+          "unknown pass '", name, "'. --list-passes shows the passes."));
+    }
+    passes.push_back(*pass);
+  }
+  return passes;
+}
+
+std::string StatsAsJson(const CompiledModule& compiled) {
+  int64_t spill_bytes = 0;
+  for (const KernelReport& kernel : compiled.kernels) {
+    spill_bytes += kernel.spill_bytes;
+  }
+  return absl::StrFormat(
+      R"({"compile_seconds": %.6f, "kernels": %d, "launch_sites": %d, )"
+      R"("temp_bytes": %d, "spill_bytes": %d})"
+      "\n",
+      compiled.seconds, compiled.program.kernels.size(),
+      CountLaunchSites(compiled.program), compiled.program.temporary_bytes,
+      spill_bytes);
+}
+
+absl::StatusOr<std::string> CompileToStage(Module& module, const Target& target,
+                                           std::string_view stage,
+                                           CompileObserver observer) {
+  if (stage == "hlo") {
+    PassContext context{target};
+    RETURN_IF_ERROR(OptimizeModule(module, context, observer));
+    return PrintHlo(module);
+  }
+  std::string text;
+  if (stage == "buffers") observer.buffers = &text;
+  if (stage == "mlir") observer.mlir = &text;
+  if (stage == "llvm") observer.llvm = &text;
+  if (stage == "asm") observer.assembly = &text;
+  ASSIGN_OR_RETURN(const CompiledModule compiled,
+                   CompileModule(module, target, observer));
+  if (stage == "thunks") return ProgramToText(compiled.program);
+  if (stage == "graph") return ProgramToGraphviz(compiled.program);
+  if (stage == "stats") return StatsAsJson(compiled);
+  if (stage == "remarks") {
+    for (const std::string& remark : compiled.remarks) {
+      absl::StrAppend(&text, remark, "\n");
+    }
+  }
+  return text;
+}
+
+absl::Status Run(const Settings& settings, const std::string& file) {
+  if (settings.list_passes) {
+    for (const Pass& pass : AllPasses()) {
+      Print(absl::StrFormat("%-28s %s\n", pass.name, pass.summary));
+    }
+    return absl::OkStatus();
+  }
+  const std::string stage = settings.stage.value_or("hlo");
+  if (std::ranges::find(kStages, stage) == std::end(kStages)) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("unknown stage '", stage,
+                     "'. Choose one of: ", absl::StrJoin(kStages, ", "), "."));
+  }
+  if (settings.passes && stage != "hlo") {
+    return absl::InvalidArgumentError(
+        absl::StrCat("--passes prints HLO, but --stage=", stage,
+                     " needs the whole pipeline. Give only one of them."));
+  }
+  ASSIGN_OR_RETURN(const Target target,
+                   FindTarget(settings.target.value_or("h100")));
+  ASSIGN_OR_RETURN(const std::vector<Pass> passes,
+                   FindPasses(settings.passes.value_or("")));
+  ASSIGN_OR_RETURN(const std::unique_ptr<Module> module, ReadInput(file));
+
+  PhaseTimes times;
+  CompileObserver observer;
+  observer.on_phase = [&](std::string_view name, double seconds) {
+    times.Add(name, seconds);
+  };
+  if (settings.print_after_all) {
+    observer.on_change = [](std::string_view name, const Module& changed) {
+      PrintToStandardError(
+          absl::StrCat("// After ", name, "\n", PrintHlo(changed), "\n"));
+    };
+  }
+  if (settings.passes) {
+    PassContext context{target};
+    RETURN_IF_ERROR(RunPasses(passes, *module, context, observer));
+    Print(PrintHlo(*module));
+  } else {
+    ASSIGN_OR_RETURN(const std::string text,
+                     CompileToStage(*module, target, stage, observer));
+    Print(text);
+  }
+  if (settings.time_passes) PrintToStandardError(times.ToString());
+  return absl::OkStatus();
+}
+
+int Main(int argc, char** argv) {
+  Settings settings;
+  const std::string target_help =
+      absl::StrCat("What to compile for: ", absl::StrJoin(TargetNames(), ", "),
+                   ". Default h100");
+  const std::string stage_help =
+      absl::StrCat(absl::StrJoin(kStages, ", "), ". Default hlo");
+  const Tool tool = {
+      .name = "hlo-opt",
+      .summary = "Compiles a module, with no GPU, and prints one stage of it.",
+      .flags = {TextFlag("target", "NAME", target_help, settings.target),
+                TextFlag("stage", "NAME", stage_help, settings.stage),
+                TextFlag("passes", "a,b",
+                         "Run only these passes and print the HLO",
+                         settings.passes),
+                Switch("list-passes", "List the passes", settings.list_passes),
+                Switch("print-after-all",
+                       "Show the module after each pass that changed it",
+                       settings.print_after_all),
+                Switch("time-passes", "Show where the time went",
+                       settings.time_passes)},
+      .run = [&](const std::string& file) { return Run(settings, file); }};
+  return RunTool(tool, argc, argv);
+}
+
+}  // namespace
+}  // namespace xla_gpu
+
+int main(int argc, char** argv) { return xla_gpu::Main(argc, argv); }

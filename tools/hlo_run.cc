@@ -1,0 +1,275 @@
+// Compiles a module for a device and runs it.
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <chrono>
+#include <csignal>
+#include <deque>
+#include <numeric>
+#include <optional>
+#include <random>
+#include <span>
+#include <string>
+#include <system_error>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "base/status_macros.h"
+#include "hlo/data/compare.h"
+#include "hlo/data/npy.h"
+#include "hlo/data/random_literal.h"
+#include "hlo/evaluator/evaluator.h"
+#include "runtime/byte_size.h"
+#include "runtime/host/system_memory.h"
+#include "tools/command_line.h"
+#include "xla_gpu/xla_gpu.h"
+
+namespace xla_gpu {
+namespace {
+
+// As in a training loop, so that buffers move from one call to the next.
+constexpr int kCallsKeptAlive = 4;
+constexpr int64_t kMostElementsShown = 8;
+
+struct Settings {
+  Options options;
+  std::optional<std::string> inputs;
+  std::optional<std::string> output_dir;
+  int64_t repeat = 1;
+  bool verify = false;
+  bool stats = false;
+};
+
+struct Call {
+  std::vector<Buffer> arguments;
+  std::vector<Buffer> results;
+  Counters counters;
+  double seconds = 0;
+};
+
+// The arguments in host memory, made when needed and kept only if asked, since
+// a model's weights may not fit twice.
+class Inputs {
+ public:
+  Inputs(const Settings& settings, std::span<const Shape> shapes)
+      : shapes_(shapes),
+        keep_(settings.verify || settings.repeat > 1),
+        random_(settings.options.seed) {
+    if (settings.inputs) files_ = SplitList(*settings.inputs);
+  }
+
+  absl::StatusOr<std::vector<Buffer>> Upload(const Client& client) {
+    if (files_ && files_->size() != shapes_.size()) {
+      return absl::InvalidArgumentError(absl::StrFormat(
+          "the module takes %d arrays, but --inputs names %d files. Give one "
+          "for each array, with tuples flattened.",
+          shapes_.size(), files_->size()));
+    }
+    std::vector<Buffer> buffers;
+    for (size_t i = 0; i < shapes_.size(); ++i) {
+      ASSIGN_OR_RETURN(const Literal array, Get(i));
+      ASSIGN_OR_RETURN(Buffer buffer, client.Upload(array));
+      buffers.push_back(std::move(buffer));
+    }
+    return buffers;
+  }
+
+  std::span<const Literal> kept() const { return kept_; }
+
+ private:
+  absl::StatusOr<Literal> Get(size_t i) {
+    if (i < kept_.size()) return kept_[i];
+    const Shape& shape = shapes_[i];
+    if (const int64_t available = AvailableSystemMemory();
+        shape.byte_size() > available) {
+      return absl::ResourceExhaustedError(
+          absl::StrFormat("out of memory on the host: argument %d, %s, takes "
+                          "%s, but only %s is "
+                          "available. Use smaller arrays.",
+                          i, shape.ToString(), ReadableBytes(shape.byte_size()),
+                          ReadableBytes(available)));
+    }
+    absl::StatusOr<Literal> array =
+        files_ ? ReadNpy((*files_)[i], shape) : RandomLiteral(shape, random_);
+    if (array.ok() && keep_) kept_.push_back(*array);
+    return array;
+  }
+
+  std::span<const Shape> shapes_;
+  bool keep_;
+  std::mt19937_64 random_;
+  std::optional<std::vector<std::string>> files_;
+  std::vector<Literal> kept_;
+};
+
+absl::StatusOr<Call> MakeCall(const Client& client,
+                              const Executable& executable, Inputs& inputs) {
+  Call call;
+  ASSIGN_OR_RETURN(call.arguments, inputs.Upload(client));
+  RunOptions options = {.donate = std::vector<int64_t>(call.arguments.size()),
+                        .counters = &call.counters};
+  std::iota(options.donate.begin(), options.donate.end(), 0);
+  const auto start = std::chrono::steady_clock::now();
+  ASSIGN_OR_RETURN(call.results, executable.Run(call.arguments, options));
+  RETURN_IF_ERROR(client.Synchronize());
+  call.seconds =
+      std::chrono::duration<double>(std::chrono::steady_clock::now() - start)
+          .count();
+  return call;
+}
+
+absl::Status CreateFolders(const std::string& path) {
+  size_t end = 0;
+  do {
+    end = path.find('/', end + 1);
+    if (mkdir(path.substr(0, end).c_str(), 0777) != 0 && errno != EEXIST) {
+      return absl::InvalidArgumentError(
+          absl::StrFormat("cannot create the folder '%s': %s.", path,
+                          std::generic_category().message(errno)));
+    }
+  } while (end != std::string::npos);
+  return absl::OkStatus();
+}
+
+// Writes the results to files, or else shows them.
+absl::Status Report(const Settings& settings, std::span<const Buffer> results) {
+  for (size_t i = 0; i < results.size(); ++i) {
+    const Shape& shape = results[i].shape();
+    if (settings.output_dir) {
+      ASSIGN_OR_RETURN(const Literal array, results[i].Download());
+      RETURN_IF_ERROR(
+          WriteNpy(absl::StrCat(*settings.output_dir, "/", i, ".npy"), array));
+    } else if (shape.element_count() > kMostElementsShown ||
+               shape.element_count() == 0) {
+      Print(absl::StrFormat("result %d: %s\n", i, shape.ToString()));
+    } else {
+      ASSIGN_OR_RETURN(const Literal array, results[i].Download());
+      Print(absl::StrFormat("result %d: %s %s\n", i, shape.ToString(),
+                            array.ToString()));
+    }
+  }
+  return absl::OkStatus();
+}
+
+// The entry's arguments from their arrays.
+std::vector<Literal> Unflatten(const Computation& entry,
+                               std::span<const Literal> arrays) {
+  std::vector<Literal> arguments;
+  auto next = arrays.begin();
+  for (const Instruction* parameter : entry.parameters()) {
+    std::vector<Literal> leaves;
+    for (const Shape& leaf : parameter->shape().Leaves()) {
+      leaves.push_back(leaf.is_array() ? *next++ : Literal(leaf));
+    }
+    arguments.push_back(Literal::FromLeaves(parameter->shape(), leaves));
+  }
+  return arguments;
+}
+
+absl::Status VerifyResults(const Module& module,
+                           std::span<const Literal> inputs,
+                           std::span<const Buffer> results) {
+  ASSIGN_OR_RETURN(const Literal reference,
+                   Evaluate(module, Unflatten(*module.entry(), inputs)));
+  size_t i = 0;
+  double error = 0;
+  for (const Literal& want : reference.Leaves()) {
+    if (!want.shape().is_array()) continue;
+    ASSIGN_OR_RETURN(const Literal got, results[i].Download());
+    if (const absl::Status same = CompareLiterals(got, want); !same.ok()) {
+      return absl::InternalError(absl::StrFormat(
+          "result %d differs from the evaluator's: %s", i, same.message()));
+    }
+    error = std::max(error, RelativeError(got, want));
+    ++i;
+  }
+  Print(absl::StrFormat("agrees with the evaluator (relative error %.1e)\n",
+                        error));
+  return absl::OkStatus();
+}
+
+std::string StatsAsJson(const Call& call) {
+  const Counters& counters = call.counters;
+  return absl::StrFormat(
+      R"({"seconds": %.9f, "graph_launches": %d, "stream_launches": %d, )"
+      R"("node_updates": %d, "instantiations": %d, "host_round_trips": %d})"
+      "\n",
+      call.seconds, counters.graph_launches, counters.stream_launches,
+      counters.node_updates, counters.instantiations,
+      counters.host_round_trips);
+}
+
+// In the checking mode, a fault is how an overrun shows itself.
+void ExitOnGuardPage(int) {
+  constexpr std::string_view kMessage =
+      "hlo-run: error: the checking mode caught an access outside every "
+      "buffer. "
+      "This is a bug in xla_gpu; please report it with the module.\n";
+  [[maybe_unused]] const ssize_t written =
+      write(STDERR_FILENO, kMessage.data(), kMessage.size());
+  _exit(1);
+}
+
+absl::Status Run(const Settings& settings, const std::string& file) {
+  ASSIGN_OR_RETURN(const Client client, OpenClient(settings.options));
+  ASSIGN_OR_RETURN(const std::unique_ptr<Module> module, ReadInput(file));
+  if (settings.output_dir) RETURN_IF_ERROR(CreateFolders(*settings.output_dir));
+  ASSIGN_OR_RETURN(const Executable executable, client.Compile(*module));
+
+  if (settings.options.check) std::signal(SIGSEGV, ExitOnGuardPage);
+  Inputs inputs(settings, executable.info().argument_shapes);
+  std::deque<Call> calls;
+  for (int64_t n = 0; n < settings.repeat; ++n) {
+    ASSIGN_OR_RETURN(Call call, MakeCall(client, executable, inputs));
+    calls.push_back(std::move(call));
+    if (calls.size() > kCallsKeptAlive) calls.pop_front();
+  }
+
+  const Call& last = calls.back();
+  RETURN_IF_ERROR(Report(settings, last.results));
+  if (settings.verify) {
+    RETURN_IF_ERROR(VerifyResults(*module, inputs.kept(), last.results));
+  }
+  if (settings.stats) Print(StatsAsJson(last));
+  return absl::OkStatus();
+}
+
+int Main(int argc, char** argv) {
+  Settings settings;
+  const auto set_repeat = [&](std::string_view text) {
+    if (absl::SimpleAtoi(text, &settings.repeat) && settings.repeat > 0) {
+      return absl::OkStatus();
+    }
+    return absl::InvalidArgumentError(
+        absl::StrCat("--repeat takes a positive integer, not '", text, "'."));
+  };
+  Tool tool = {
+      .name = "hlo-run",
+      .summary = "Compiles a module for a device and runs it.",
+      .flags = {TextFlag("inputs", "a.npy,b.npy",
+                         "One file for each array argument. Default random",
+                         settings.inputs),
+                TextFlag("output_dir", "DIR",
+                         "Write the result's arrays as 0.npy, 1.npy, ...",
+                         settings.output_dir),
+                Switch("verify", "Compare with the reference evaluator",
+                       settings.verify),
+                {"repeat", "N", "Make N calls, each with fresh buffers",
+                 set_repeat},
+                Switch("stats", "End with the last call's counters as JSON",
+                       settings.stats)},
+      .run = [&](const std::string& file) { return Run(settings, file); }};
+  AddOptionFlags(settings.options, tool.flags);
+  return RunTool(tool, argc, argv);
+}
+
+}  // namespace
+}  // namespace xla_gpu
+
+int main(int argc, char** argv) { return xla_gpu::Main(argc, argv); }

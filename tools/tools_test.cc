@@ -1,0 +1,209 @@
+// Runs the tools and the examples as a user would.
+
+#include <sys/wait.h>
+
+#include <cstdlib>
+#include <fstream>
+#include <iterator>
+#include <string>
+#include <string_view>
+
+#include "base/test_macros.h"
+#include "hlo/data/npy.h"
+
+namespace xla_gpu {
+namespace {
+
+constexpr const char* kSum = R"(HloModule sum
+twice {
+  a = f32[3] parameter(0)
+  ROOT b = f32[3] add(a, a)
+}
+ENTRY main {
+  x = f32[3] parameter(0)
+  y = f32[3] parameter(1)
+  d = f32[3] call(x), to_apply=twice
+  s = f32[3] add(d, y)
+  ROOT r = (f32[3], f32[3]) tuple(s, y)
+})";
+
+constexpr const char* kCount = R"(HloModule count
+below {
+  i = s32[] parameter(0)
+  n = s32[] constant(1000)
+  ROOT more = pred[] compare(i, n), direction=LT
+}
+step {
+  i = s32[] parameter(0)
+  one = s32[] constant(1)
+  ROOT next = s32[] add(i, one)
+}
+ENTRY main {
+  start = s32[] parameter(0)
+  ROOT end = s32[] while(start), condition=below, body=step
+})";
+
+struct Outcome {
+  int status = -1;  // A signal gives more than 128.
+  std::string out;
+  std::string err;
+};
+
+std::string Path(const std::string& name) {
+  return testing::TempDir() + "/" + name;
+}
+
+std::string ReadFile(const std::string& name) {
+  std::ifstream file(Path(name));
+  return {std::istreambuf_iterator<char>(file), {}};
+}
+
+void WriteFile(const std::string& name, std::string_view text) {
+  std::ofstream(Path(name)) << text;
+}
+
+// Runs in the test's own folder, with the programs on the path.
+Outcome Shell(const std::string& command) {
+  const std::string script =
+      "ROOT=$PWD; PATH=$ROOT/tools:$ROOT/examples:$PATH; cd '" +
+      testing::TempDir() + "'; (" + command +
+      ") </dev/null >out 2>err; exit $?";
+  const int status = std::system(script.c_str());
+  return {WEXITSTATUS(status), ReadFile("out"), ReadFile("err")};
+}
+
+struct Case {
+  const char* command;
+  const char* text;
+};
+
+testing::AssertionResult Mentions(const std::string& text, const char* part) {
+  if (text.find(part) != std::string::npos) return testing::AssertionSuccess();
+  return testing::AssertionFailure() << "no \"" << part << "\" in:\n" << text;
+}
+
+class ToolsTest : public testing::Test {
+ protected:
+  const Shape shape_{ElementType::kF32, {3}};
+
+  void SetUp() override {
+    WriteFile("sum.hlo", kSum);
+    WriteFile("count.hlo", kCount);
+    ASSERT_OK(
+        WriteNpy(Path("x.npy"), Literal::FromValues<float>(shape_, {1, 2, 3})));
+  }
+};
+
+TEST_F(ToolsTest, PrintsWhatIsAskedFor) {
+  WriteFile("seven.hlo", "HloModule m\nENTRY e { ROOT c = s32[] constant(7) }");
+  const Case cases[] = {
+      {"hlo-opt --help", "--print-after-all"},
+      {"hlo-opt --list-passes", "inline-calls"},
+      {"hlo-opt sum.hlo --passes=", " call("},
+      {"hlo-opt - --passes= <sum.hlo", " call("},
+      {"hlo-opt sum.hlo", " fusion("},
+      {"hlo-opt sum.hlo --stage=thunks", "thunks:\n  #0 "},
+      {"hlo-opt sum.hlo --stage graph", "digraph"},
+      {"hlo-opt sum.hlo --stage=mlir", "arith.addf"},
+      {"hlo-opt sum.hlo --stage=llvm --target=host", "define "},
+      {"hlo-opt sum.hlo --stage=asm --target=a100", ".target sm_80"},
+      {"hlo-opt sum.hlo --stage=stats",
+       R"("temp_bytes": 0, "spill_bytes": 0})"},
+      {"hlo-opt sum.hlo --print-after-all 2>&1", "// After inline-calls"},
+      {"hlo-opt sum.hlo --time-passes 2>&1", "  total\n"},
+      {"hlo-run --help", "--memory_limit=BYTES"},
+      {"hlo-run seven.hlo --inputs=", "result 0: s32[] 7\n"},
+      {"hlo-run sum.hlo --verify", "agrees with the evaluator"},
+      {"hlo-run sum.hlo --verify --check --warp_size=64 --seed=3", "agrees"},
+      {"hlo-run sum.hlo --stats",
+       R"("graph_launches": 1, "stream_launches": 0)"},
+      {"hlo-run sum.hlo --stats --repeat=8", R"("instantiations": 0)"},
+      {"hlo-run sum.hlo --stats --graphs=false", R"("graph_launches": 0)"},
+      {"hlo-run count.hlo --verify", "result 0: s32[] 1000\n"},
+      {"quickstart", "{1, 4, 9, 16}"},
+      {"transformer $ROOT/examples/transformer.hlo", "Evaluator   agrees"},
+  };
+  for (const Case& test : cases) {
+    const Outcome outcome = Shell(test.command);
+    EXPECT_EQ(outcome.status, 0) << test.command << "\n" << outcome.err;
+    EXPECT_TRUE(Mentions(outcome.out, test.text)) << test.command;
+  }
+}
+
+TEST_F(ToolsTest, ExplainsBadInputAndExitsWithOne) {
+  WriteFile("typo.hlo", "HloModule m\nENTRY e {\n  ROOT x = f32[] frob()\n}");
+  WriteFile("stable.mlir", "module @m {\n  func.func @main() { return }\n}");
+  WriteFile("stable.bc", "ML\xEFR\x01");
+  WriteFile(
+      "wide.hlo",
+      "HloModule m\nENTRY e { ROOT p = f32[1000000,2500000] parameter(0) }");
+  WriteFile("tall.hlo",
+            "HloModule m\nENTRY e {\n z = f32[] constant(0)\n"
+            " ROOT b = f32[1000000,2500000] broadcast(z), dimensions={} }");
+  const Case cases[] = {
+      {"hlo-opt", "hlo-opt: error: no input"},
+      {"hlo-opt typo.hlo", "typo.hlo:3:18: error: "},
+      {"hlo-run typo.hlo", "ROOT x = f32[] frob()"},
+      {"hlo-opt absent.hlo", "absent.hlo: error: cannot read"},
+      {"hlo-opt .", "Is a directory"},
+      {"hlo-opt -", "<stdin>:1:1: error: "},
+      {"hlo-opt x.npy", "x.npy:1:1: error: "},
+      {"hlo-opt /dev/zero", "/dev/zero:1:1: error: "},
+      {"hlo-opt stable.mlir", "stable.mlir:1:1: error: this is StableHLO"},
+      {"hlo-run stable.bc", "this is StableHLO"},
+      {"hlo-opt sum.hlo count.hlo", "got two files"},
+      {"hlo-opt sum.hlo --fast", "unknown flag '--fast'"},
+      {"hlo-opt sum.hlo --stage", "--stage needs a value"},
+      {"hlo-opt sum.hlo --stage=end", "unknown stage 'end'"},
+      {"hlo-opt sum.hlo --target=z80", "unknown target 'z80'"},
+      {"hlo-opt sum.hlo --passes=polish", "unknown pass 'polish'"},
+      {"hlo-opt sum.hlo --passes= --stage=asm", "only one of them"},
+      {"hlo-opt sum.hlo >/dev/full", "cannot write to the standard output"},
+      {"hlo-run sum.hlo --device=rocm", "'rocm' is not supported"},
+      {"CUDA_VISIBLE_DEVICES= hlo-run sum.hlo --device=cuda", "NVIDIA driver"},
+      {"hlo-run sum.hlo --repeat=0", "positive integer"},
+      {"hlo-run sum.hlo --verify=maybe", "true or false"},
+      {"hlo-run sum.hlo --inputs=x.npy",
+       "takes 2 arrays, but --inputs names 1"},
+      {"hlo-run sum.hlo --inputs=x.npy,absent.npy", "absent.npy"},
+      {"hlo-run count.hlo --inputs=x.npy", "s32[]"},
+      {"hlo-run sum.hlo --output_dir=x.npy/out", "cannot create the folder"},
+      {"hlo-run sum.hlo --memory_limit=1", "memory limit of 1 B"},
+      {"hlo-run wide.hlo", "out of memory"},
+      {"hlo-run tall.hlo", "cannot allocate 9.1 TiB"},
+  };
+  for (const Case& test : cases) {
+    const Outcome outcome = Shell(test.command);
+    EXPECT_EQ(outcome.status, 1) << test.command;
+    EXPECT_TRUE(Mentions(outcome.err, test.text)) << test.command;
+  }
+}
+
+TEST_F(ToolsTest, AClosedPipeIsAnErrorAndNotASignal) {
+  // Opening the pipe for reading and writing first keeps the shell from
+  // blocking.
+  const Outcome outcome = Shell(
+      "mkfifo pipe; exec 3<>pipe 4>pipe 3<&-; hlo-opt sum.hlo --passes= >&4");
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_TRUE(Mentions(outcome.err, "closed or full"));
+}
+
+TEST_F(ToolsTest, WarningsGoToStandardError) {
+  WriteFile("elided.hlo",
+            "HloModule m\nENTRY e { ROOT c = f32[2] constant({...}) }");
+  const Outcome outcome = Shell("hlo-run elided.hlo");
+  EXPECT_EQ(outcome.out, "result 0: f32[2] {0, 0}\n");
+  EXPECT_TRUE(Mentions(outcome.err, ": warning: "));
+}
+
+TEST_F(ToolsTest, WritesEachResultIntoANewFolder) {
+  const Outcome outcome =
+      Shell("hlo-run sum.hlo --inputs=x.npy,x.npy --output_dir=new/folder");
+  ASSERT_EQ(outcome.status, 0) << outcome.err;
+  EXPECT_EQ(ReadNpy(Path("new/folder/0.npy"), shape_).value(),
+            Literal::FromValues<float>(shape_, {3, 6, 9}));
+  EXPECT_EQ(ReadFile("new/folder/1.npy"), ReadFile("x.npy"));
+}
+
+}  // namespace
+}  // namespace xla_gpu

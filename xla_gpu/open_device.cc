@@ -1,0 +1,56 @@
+#include "xla_gpu/open_device.h"
+
+#include <cstdlib>
+#include <string_view>
+
+#include "absl/strings/str_cat.h"
+#include "runtime/cuda/cuda_device.h"
+#include "runtime/host/host_device.h"
+
+namespace xla_gpu {
+
+absl::StatusOr<std::unique_ptr<Device>> OpenDevice(
+    const Options& options, std::vector<std::string>* warnings) {
+  std::string_view name = options.device;
+  std::string_view origin;
+  if (const char* variable = std::getenv("XLA_GPU_DEVICE");
+      name == "auto" && !options.check && variable != nullptr &&
+      *variable != '\0') {
+    name = variable;
+    origin = " in XLA_GPU_DEVICE";
+  }
+  if (name == "rocm") {
+    return absl::UnimplementedError(
+        absl::StrCat("the device 'rocm'", origin,
+                     " is not supported. Choose one of: auto, host, cuda."));
+  }
+  if (name != "auto" && name != "host" && name != "cuda") {
+    return absl::InvalidArgumentError(
+        absl::StrCat("unknown device '", name, "'", origin,
+                     ". Choose one of: auto, host, cuda."));
+  }
+
+  if (options.check) {
+    if (name == "cuda") {
+      return absl::InvalidArgumentError(
+          "only the host device has a checking mode. Drop 'check', or choose "
+          "the device 'host'.");
+    }
+    return OpenHostDevice(HostChecking{options.warp_size, options.seed});
+  }
+  if (options.warp_size != Options().warp_size) {
+    return absl::InvalidArgumentError(
+        "'warp_size' applies to the checking mode only. Set 'check' as well.");
+  }
+  if (name == "host") return OpenHostDevice();
+
+  absl::StatusOr<std::unique_ptr<Device>> gpu = OpenCudaDevice();
+  if (gpu.ok() || name == "cuda") return gpu;
+  if (warnings != nullptr && !absl::IsNotFound(gpu.status())) {
+    warnings->push_back(absl::StrCat("warning: running on the host, because ",
+                                     gpu.status().message()));
+  }
+  return OpenHostDevice();
+}
+
+}  // namespace xla_gpu

@@ -1,0 +1,72 @@
+#include <cerrno>
+#include <cstdio>
+#include <system_error>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "hlo/text/parser.h"
+#include "xla_gpu/xla_gpu.h"
+
+namespace xla_gpu {
+namespace {
+
+bool IsStableHlo(std::string_view text) {
+  constexpr std::string_view kBytecodeMagic = "ML\xEFR";
+  if (text.starts_with(kBytecodeMagic)) return true;
+  text = absl::StripLeadingAsciiWhitespace(text);
+  while (text.starts_with("//") && absl::StrContains(text, '\n')) {
+    text = absl::StripLeadingAsciiWhitespace(text.substr(text.find('\n')));
+  }
+  // A computation of HLO may be called "module", too.
+  return (text.starts_with("module") || text.starts_with("func.func") ||
+          text.starts_with("#loc") || text.starts_with("\"builtin.module\"")) &&
+         absl::StrContains(text, "func.func");
+}
+
+absl::Status CannotRead(std::string_view name) {
+  const int error = errno;
+  return absl::Status(
+      absl::ErrnoToStatusCode(error),
+      absl::StrCat(name, ": error: cannot read the file: ",
+                   std::generic_category().message(error), "."));
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Module>> ParseModule(
+    std::string text, std::string_view file_name,
+    std::vector<std::string>* warnings) {
+  if (IsStableHlo(text)) {
+    return absl::UnimplementedError(absl::StrCat(
+        file_name,
+        ":1:1: error: this is StableHLO, and only HLO text can be read. In "
+        "JAX, "
+        "write lowered.compiler_ir(\"hlo\").as_hlo_text(True) to a file."));
+  }
+  return ParseHlo(std::move(text), file_name, warnings);
+}
+
+absl::StatusOr<std::unique_ptr<Module>> ReadModule(
+    const std::string& path, std::vector<std::string>* warnings) {
+  const bool is_standard_input = path == "-";
+  const std::string name = is_standard_input ? "<stdin>" : path;
+  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> opened(
+      is_standard_input ? nullptr : std::fopen(path.c_str(), "rbe"),
+      &std::fclose);
+  std::FILE* file = is_standard_input ? stdin : opened.get();
+  if (file == nullptr) return CannotRead(name);
+
+  std::string text;
+  std::string chunk(1 << 16, '\0');
+  while (std::feof(file) == 0) {
+    const size_t bytes = std::fread(chunk.data(), 1, chunk.size(), file);
+    if (std::ferror(file) != 0) return CannotRead(name);
+    text.append(chunk, 0, bytes);
+    // Binary data is no module, and a source of it may never end.
+    if (text.starts_with('\0')) break;
+  }
+  return ParseModule(std::move(text), name, warnings);
+}
+
+}  // namespace xla_gpu
