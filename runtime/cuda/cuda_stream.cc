@@ -33,13 +33,13 @@ absl::StatusOr<CUDA_KERNEL_NODE_PARAMS> ToParameters(
 }
 
 CUDA_MEMCPY3D ToParameters(const CopyOperation& copy) {
-  CUDA_MEMCPY3D parameters{};
-  parameters.srcMemoryType = parameters.dstMemoryType = CU_MEMORYTYPE_DEVICE;
-  parameters.srcDevice = copy.from;
-  parameters.dstDevice = copy.to;
-  parameters.WidthInBytes = copy.bytes;
-  parameters.Height = parameters.Depth = 1;
-  return parameters;
+  return {.srcMemoryType = CU_MEMORYTYPE_DEVICE,
+          .srcDevice = copy.from,
+          .dstMemoryType = CU_MEMORYTYPE_DEVICE,
+          .dstDevice = copy.to,
+          .WidthInBytes = static_cast<size_t>(copy.bytes),
+          .Height = 1,
+          .Depth = 1};
 }
 
 CUDA_MEMSET_NODE_PARAMS ToParameters(const FillOperation& fill) {
