@@ -8,6 +8,7 @@
 #include <atomic>
 #include <bit>
 #include <cmath>
+#include <cstdlib>
 #include <fstream>
 #include <numeric>
 #include <set>
@@ -143,7 +144,8 @@ TEST(OpenHostDeviceTest, RefusesAWarpThatNoKernelCanUse) {
 }
 
 TEST(SystemMemoryTest, TakesTheTightestOfTheMachineAndEachControlGroup) {
-  const std::string root = testing::TempDir() + "/system";
+  std::string root = testing::TempDir() + "/system-XXXXXX";
+  ASSERT_NE(mkdtemp(root.data()), nullptr);
   const auto write = [&](const std::string& name, const std::string& text) {
     const std::string path = root + name;
     for (size_t end = 0;
