@@ -1,6 +1,7 @@
 #include "hlo/builder.h"
 
 #include <algorithm>
+#include <iterator>
 #include <string>
 
 #include "base/integer_math.h"
@@ -141,10 +142,10 @@ Instruction* HloBuilder::Reduce(std::vector<Instruction*> inputs,
   const Shape& input = inputs[0]->shape();
   const Dims kept = Pick(input.dims(), OtherDims(input.rank(), dimensions));
   std::vector<Shape> shapes;
-  for (Instruction* init : inits) {
+  shapes.reserve(inits.size());
+  for (Instruction* init : inits)
     shapes.emplace_back(init->shape().type(), kept);
-    inputs.push_back(init);
-  }
+  std::ranges::move(inits, std::back_inserter(inputs));
   return Add(kReduce, shapes.size() == 1 ? shapes[0] : Shape::Tuple(shapes),
              std::move(inputs), DimensionsAttrs{std::move(dimensions)},
              {combiner});

@@ -84,7 +84,7 @@ absl::StatusOr<Header> ReadHeader(std::FILE* file, const std::string& path) {
       std::string_view(start, kMagic.size()) != kMagic) {
     return FileError(path, "this is no .npy file. Write it with numpy.save.");
   }
-  const int version = start[kMagic.size()];
+  const int version = static_cast<unsigned char>(start[kMagic.size()]);
   if (version < 1 || version > 3) {
     return FileError(path, absl::StrCat("the .npy version is ", version,
                                         ", but must be 1 to 3."));

@@ -229,17 +229,17 @@ bool SetInteger(std::string_view word, Literal& array, int64_t i) {
 }
 
 bool SetFloat(std::string_view word, Literal& array, int64_t i) {
-  const char* end = word.data() + word.size();
+  const char* first = word.data();
+  const char* end = first + word.size();
   double value = 0;
-  const absl::from_chars_result result =
-      absl::from_chars(word.data(), end, value);
+  const absl::from_chars_result result = absl::from_chars(first, end, value);
   const bool overflowed =
       result.ec == std::errc::result_out_of_range && std::fabs(value) > 1;
   if (word.empty() || result.ptr != end || overflowed) return false;
   // Read directly, since rounding twice can miss the nearest float.
   if (float narrow = 0;
       array.shape().type() == kF32 &&
-      absl::from_chars(word.data(), end, narrow).ec == std::errc()) {
+      absl::from_chars(first, end, narrow).ec == std::errc()) {
     value = narrow;
   }
   array.SetDouble(i, value);

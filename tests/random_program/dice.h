@@ -10,7 +10,7 @@
 
 namespace xla_gpu {
 
-// The most elements of any array, which keeps the evaluator quick.
+// Roughly the most elements of an array, which keeps the evaluator quick.
 inline constexpr int64_t kMaxElements = 20000;
 // The largest magnitude in `Dice::Small`. Every float type holds it exactly.
 inline constexpr int kSmallBound = 4;
