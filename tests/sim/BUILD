@@ -1,0 +1,1 @@
+# Stand-ins for GPUs and their drivers. See sim_test.bzl.
