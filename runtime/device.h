@@ -6,7 +6,6 @@
 #include <memory>
 #include <span>
 #include <string>
-#include <string_view>
 
 #include "absl/status/statusor.h"
 #include "runtime/operation.h"
@@ -78,6 +77,14 @@ class Stream {
   virtual absl::Status Synchronize() = 0;
 };
 
+// Compiled kernels.
+struct DeviceCode {
+  std::string image;
+  // The same kernels for a driver to compile, should it refuse `image`. Empty
+  // if the target has no such form.
+  std::string portable_image;
+};
+
 // A code object on a device. It must outlive every launch of its kernels.
 class LoadedCode {
  public:
@@ -100,9 +107,9 @@ class Device {
 
   virtual VirtualMemory& memory() = 0;
   virtual absl::StatusOr<std::unique_ptr<Stream>> CreateStream() = 0;
-  // `code_object` was compiled for `target()`, and need not outlive the call.
+  // `code` was compiled for `target()`, and need not outlive the call.
   virtual absl::StatusOr<std::unique_ptr<LoadedCode>> Load(
-      std::string_view code_object) = 0;
+      const DeviceCode& code) = 0;
 };
 
 }  // namespace xla_gpu

@@ -84,7 +84,7 @@ TEST_P(PlatformTest, QueuedLaunchesOfAGraphKeepTheirAddresses) {
 }
 
 TEST_P(PlatformTest, RefusesBadCodeAndUnknownKernels) {
-  EXPECT_FALSE(device_->Load("not a code object").ok());
+  EXPECT_FALSE(device_->Load({"not a code object"}).ok());
   EXPECT_TRUE(FailsWith(code_->FindKernel("absent"), "no kernel 'absent'"));
 }
 

@@ -54,9 +54,9 @@ TEST_P(HostTest, AThreadWithASmallStackCanWaitForADemandingKernel) {
 }
 
 TEST_P(HostTest, NamesASymbolThatNoLibraryDefines) {
-  std::string object = code_object_;
+  std::string object = code_object_.image;
   object.replace(object.find("expf"), 4, "zzzf");
-  EXPECT_TRUE(FailsWith(device_->Load(object), "it needs 'zzzf'"));
+  EXPECT_TRUE(FailsWith(device_->Load({object}), "it needs 'zzzf'"));
 }
 
 TEST_P(HostTest, TheArenaStillGrowsWhereAddressesAreRationed) {

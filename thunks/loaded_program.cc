@@ -67,7 +67,7 @@ LoadedProgram::~LoadedProgram() { stream_.Synchronize().IgnoreError(); }
 
 absl::StatusOr<std::vector<KernelHandle>> LoadedProgram::LoadKernels(
     Device& device) {
-  for (const std::string& object : program_.code_objects) {
+  for (const DeviceCode& object : program_.code_objects) {
     ASSIGN_OR_RETURN(std::unique_ptr<LoadedCode> code, device.Load(object));
     code_.push_back(std::move(code));
   }

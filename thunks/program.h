@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "runtime/device.h"
 #include "target/target.h"
 #include "thunks/thunk.h"
 
@@ -27,7 +28,7 @@ struct Program {
 
   std::string name;
   Target target;
-  std::vector<std::string> code_objects;
+  std::vector<DeviceCode> code_objects;
   std::vector<Kernel> kernels;
   std::vector<int64_t> argument_bytes;
   std::vector<Result> results;

@@ -101,6 +101,16 @@ class CudaCode final : public LoadedCode {
   CUmodule module_;
 };
 
+// What a driver says of machine code from a newer assembler than its own, or
+// for another GPU.
+bool RefusesImage(CUresult result) {
+  return result == CUDA_ERROR_NO_BINARY_FOR_GPU ||
+         result == CUDA_ERROR_INVALID_IMAGE ||
+         result == CUDA_ERROR_INVALID_SOURCE ||
+         result == CUDA_ERROR_UNSUPPORTED_PTX_VERSION ||
+         result == CUDA_ERROR_NOT_SUPPORTED;
+}
+
 class CudaDevice final : public Device {
  public:
   CudaDevice(std::unique_ptr<CudaContext> context, Target target,
@@ -122,12 +132,18 @@ class CudaDevice final : public Device {
   }
 
   absl::StatusOr<std::unique_ptr<LoadedCode>> Load(
-      std::string_view code_object) override {
-    // The driver takes no size, so the image must be aligned and terminated.
-    const std::string image(code_object);
+      const DeviceCode& code) override {
     CUmodule module = nullptr;
-    RETURN_IF_ERROR(
-        context_->Call(&CudaDriver::ModuleLoadData, &module, image.c_str()));
+    // The driver takes no size, so an image must be aligned and terminated.
+    const auto load = [&](const std::string& image) {
+      return context_->TryCall(&CudaDriver::ModuleLoadData, &module,
+                               image.c_str());
+    };
+    CUresult result = load(code.image);
+    if (RefusesImage(result) && !code.portable_image.empty()) {
+      result = load(code.portable_image);
+    }
+    RETURN_IF_ERROR(context_->ToStatus(result, "cuModuleLoadData"));
     return std::make_unique<CudaCode>(*context_, module);
   }
 

@@ -9,8 +9,8 @@
 namespace xla_gpu {
 namespace {
 
-// Machine code from this assembler needs a driver of the same major version.
-constexpr int kOldestDriver = CUDA_VERSION / 1000 * 1000;
+// The first to have every entry point that is used, and to compile PTX 8.0.
+constexpr int kOldestDriver = 12000;
 
 template <typename Function>
 Function FindExport(void* library, const char* name) {

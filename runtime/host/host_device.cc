@@ -48,8 +48,8 @@ class HostDevice final : public Device {
   }
 
   absl::StatusOr<std::unique_ptr<LoadedCode>> Load(
-      std::string_view code_object) override {
-    return LoadHostCode(code_object);
+      const DeviceCode& code) override {
+    return LoadHostCode(code.image);
   }
 
  private:

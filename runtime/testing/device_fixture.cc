@@ -31,7 +31,7 @@ void DeviceTest::SetUp() {
   std::ifstream file(device_->target().instruction_set == InstructionSet::kHost
                          ? "runtime/testing/kernels.o"
                          : "runtime/testing/kernels.ptx");
-  code_object_.assign(std::istreambuf_iterator<char>(file), {});
+  code_object_.image.assign(std::istreambuf_iterator<char>(file), {});
   ASSERT_OK_AND_ASSIGN(code_, device_->Load(code_object_));
   ASSERT_OK_AND_ASSIGN(stream_, device_->CreateStream());
   ASSERT_OK_AND_ASSIGN(other_stream_, device_->CreateStream());

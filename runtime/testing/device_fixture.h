@@ -31,7 +31,7 @@ class DeviceTest : public testing::TestWithParam<std::string> {
   // out[i] = in[i] + k.
   LaunchOperation Add(const Allocation& out, const Allocation& in, int32_t k);
 
-  std::string code_object_;
+  DeviceCode code_object_;
   std::unique_ptr<Device> device_;
   std::unique_ptr<LoadedCode> code_;
   std::unique_ptr<Stream> stream_;

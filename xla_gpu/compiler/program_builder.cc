@@ -55,8 +55,10 @@ Program ProgramBuilder::Build(CompiledFusions compiled, const Target& target) {
   compiled_ = std::move(compiled);
   program_.name = module_.name();
   program_.target = target;
-  for (CodeObject& object : compiled_.code_objects)
-    program_.code_objects.push_back(std::move(object.image));
+  for (CodeObject& object : compiled_.code_objects) {
+    program_.code_objects.push_back(
+        {std::move(object.image), std::move(object.portable_image)});
+  }
   for (const CompiledFusions::Distinct& fusion : compiled_.distinct) {
     first_kernels_.push_back(program_.kernels.size());
     for (const FusionPlan::Kernel& kernel : fusion.plan.kernels)
