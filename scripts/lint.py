@@ -12,12 +12,16 @@ from pathlib import Path
 
 TOOLCHAIN = Path(os.environ["XLA_GPU_TOOLCHAIN"])
 CACHE = Path(os.environ["XLA_GPU_CACHE"])
+CLANG_TIDY = f"{os.environ['XLA_GPU_CLANG_TIDY']}/bin/clang-tidy"
 COMPILER_FLAGS = [
     "-std=c++20",
     "-I.",
     f"-isystem{TOOLCHAIN}/include",
     f"-isystem{TOOLCHAIN}/targets/x86_64-linux/include",
     f"--sysroot={TOOLCHAIN}/x86_64-conda-linux-gnu/sysroot",
+    f"-isystem{os.environ['XLA_GPU_ROCM_FILES']}/include",
+    f"--gcc-toolchain={TOOLCHAIN}",
+    f"-resource-dir={next(TOOLCHAIN.glob('lib/clang/*'))}",
     "-DNDEBUG",
     "-w",
 ]
@@ -42,13 +46,13 @@ def with_project_headers(file: str) -> frozenset[str]:
 
 def passes_clang_tidy(file: str) -> bool:
     """Skips a file that passed before with the same text, headers, checks and toolchain."""
-    digest = hashlib.sha256(" ".join([file, *COMPILER_FLAGS]).encode())
+    digest = hashlib.sha256(" ".join([CLANG_TIDY, file, *COMPILER_FLAGS]).encode())
     for name in sorted(with_project_headers(file) | {".clang-tidy"}):
         digest.update(Path(name).read_bytes())
     stamp = CACHE / "clang-tidy" / digest.hexdigest()
     if stamp.exists():
         return True
-    command = ["clang-tidy", "--quiet", file, "--", *COMPILER_FLAGS]
+    command = [CLANG_TIDY, "--quiet", file, "--", *COMPILER_FLAGS]
     result = subprocess.run(command, capture_output=True, text=True, check=False)
     if result.returncode:
         print(result.stdout, result.stderr, f"clang-tidy {file}: failed", sep="", flush=True)

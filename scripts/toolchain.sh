@@ -4,19 +4,52 @@
 export XLA_GPU_CACHE=${XLA_GPU_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/xla_gpu}
 # Named after its pins, so that checkouts of different commits can share the cache.
 export XLA_GPU_TOOLCHAIN=$XLA_GPU_CACHE/toolchain-$(sha256sum "$root/environment.yml" | cut -c1-12)
+export XLA_GPU_ROCM_FILES=$XLA_GPU_CACHE/rocm-files-3.6.0
+export XLA_GPU_CLANG_TIDY=$XLA_GPU_CACHE/clang-tidy-22.1.0
 
-create_environment() {
-  local installer
-  installer=$(type -P micromamba mamba conda | head -n 1) || true
-  if [[ -z $installer ]]; then
+installer() {
+  local program
+  program=$(type -P micromamba mamba conda | head -n 1) || true
+  if [[ -z $program ]]; then
     echo "error: ./dev needs micromamba, mamba or conda to create its toolchain." >&2
     echo "Install micromamba (no root needed): https://mamba.readthedocs.io" >&2
     exit 1
   fi
-  echo "Creating the toolchain in $XLA_GPU_TOOLCHAIN (once; about 5 GB)" >&2
-  rm -rf "$XLA_GPU_TOOLCHAIN"
-  "$installer" env create --yes --prefix "$XLA_GPU_TOOLCHAIN" --file "$root/environment.yml" >&2
+  "$program" "$@" >&2
 }
+
+# install_once PREFIX COMMAND...: runs `COMMAND... PREFIX` unless that has succeeded before.
+install_once() {
+  local prefix=$1
+  shift
+  [[ -e $prefix/ready ]] && return
+  mkdir -p "$XLA_GPU_CACHE"
+  (
+    flock 9
+    [[ -e $prefix/ready ]] && exit
+    echo "Installing $prefix (once)" >&2
+    rm -rf "$prefix"
+    "$@" "$prefix"
+    touch "$prefix/ready"
+  ) 9>"$XLA_GPU_CACHE/lock"
+}
+
+install_packages() { installer create --yes --override-channels --channel conda-forge "${@:1:$#-1}" --prefix "${!#}"; }
+
+install_toolchain() {
+  installer env create --yes --file "$root/environment.yml" --prefix "$1"
+  unpack_debian_rules >/dev/null 2>&1 || true
+}
+
+# HIP's headers and AMD's math library. Of the package that has them, nothing else is kept.
+install_rocm_files() {
+  install_packages --no-deps triton=3.6.0 "$1/package"
+  mv "$1"/package/lib/python3.[0-9][0-9]/site-packages/triton/backends/amd/{include,lib/ocml.bc} "$1"
+  rm -rf "$1/package"
+}
+
+# Newer than the compiler, because it skips system headers and so takes half the time.
+install_clang_tidy() { install_once "$XLA_GPU_CLANG_TIDY" install_packages clang-tools=22.1.0; }
 
 # Debian packages the Bazel rules, which serves machines that reach package mirrors only.
 # Where this fails, Bazel downloads the rules itself.
@@ -33,6 +66,7 @@ write_bazelrc() {
   local rules=$XLA_GPU_TOOLCHAIN/debian/usr/share/bazel
   echo "common --repo_env=CC=$XLA_GPU_TOOLCHAIN/bin/clang"
   echo "common --repo_env=XLA_GPU_TOOLCHAIN=$XLA_GPU_TOOLCHAIN"
+  echo "common --repo_env=XLA_GPU_ROCM_FILES=$XLA_GPU_ROCM_FILES"
   echo "build --action_env=PATH=$XLA_GPU_TOOLCHAIN/bin:/usr/bin:/bin"
   echo "build --disk_cache=$XLA_GPU_CACHE/bazel-disk-cache"
   if [[ -d $rules ]]; then
@@ -41,16 +75,8 @@ write_bazelrc() {
   fi
 }
 
-if [[ ! -e $XLA_GPU_TOOLCHAIN/ready ]]; then
-  mkdir -p "$XLA_GPU_CACHE"
-  (
-    flock 9
-    [[ -e $XLA_GPU_TOOLCHAIN/ready ]] && exit
-    create_environment
-    unpack_debian_rules >/dev/null 2>&1 || true
-    touch "$XLA_GPU_TOOLCHAIN/ready"
-  ) 9>"$XLA_GPU_CACHE/lock"
-fi
+install_once "$XLA_GPU_TOOLCHAIN" install_toolchain
+install_once "$XLA_GPU_ROCM_FILES" install_rocm_files
 
 [[ $(write_bazelrc) == "$(cat "$root/.bazelrc.toolchain" 2>/dev/null)" ]] ||
   write_bazelrc >"$root/.bazelrc.toolchain"

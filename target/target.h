@@ -12,13 +12,13 @@ namespace xla_gpu {
 
 // The machine code that a target runs. Only lowerings and platforms look at
 // this; the rest of the compiler asks for the limits and abilities below.
-enum class InstructionSet { kHost, kPtx };
+enum class InstructionSet { kHost, kPtx, kAmdgcn };
 
 // What the compiler knows about the device that it compiles for.
 struct Target {
   std::string name;  // "h100"
   InstructionSet instruction_set = InstructionSet::kHost;
-  std::string architecture;  // "sm_90"; empty for this machine's processor.
+  std::string architecture;  // "sm_90" or "gfx942"; empty for the host.
 
   // Threads that can exchange values by shuffles. A power of two.
   int warp_size = 1;
@@ -34,6 +34,15 @@ struct Target {
   // Whether one instruction rounds f32 to bf16.
   bool converts_to_bf16 = false;
 
+  // What the resident blocks of one multiprocessor share. Zeros for the host.
+  struct Multiprocessor {
+    int threads = 0;
+    int registers = 0;  // Of 32 bits.
+    int shared_bytes = 0;
+    bool operator==(const Multiprocessor&) const = default;
+  };
+  Multiprocessor multiprocessor;
+
   bool operator==(const Target&) const = default;
 };
 
@@ -47,6 +56,17 @@ Target HostCheckingTarget(int warp_size = 32);
 // An NVIDIA GPU of the given compute capability, listed or not.
 absl::StatusOr<Target> NvidiaTarget(std::string name, int major, int minor,
                                     int multiprocessors);
+
+// An AMD GPU, listed or not. `architecture` is as HIP reports it, such as
+// "gfx942:sramecc+:xnack-".
+absl::StatusOr<Target> AmdTarget(std::string name,
+                                 std::string_view architecture,
+                                 int compute_units);
+
+// The share of a multiprocessor's threads that a kernel's blocks can fill, as
+// its `registers` for each thread and `shared_bytes` allow. 1 for the host.
+double Occupancy(const Target& target, int threads, int64_t registers,
+                 int64_t shared_bytes);
 
 // A target by the name that `--target` takes.
 absl::StatusOr<Target> FindTarget(std::string_view name);

@@ -21,6 +21,19 @@ TEST(TargetTest, DescribesAGpuThatIsNotListed) {
   ASSERT_OK_AND_ASSIGN(const Target l4, NvidiaTarget("L4", 8, 9, 58));
   EXPECT_EQ(l4.architecture, "sm_89");
   EXPECT_TRUE(FailsWith(NvidiaTarget("V100", 7, 0, 80), "needs 7.5"));
+  ASSERT_OK_AND_ASSIGN(const Target radeon,
+                       AmdTarget("Radeon", "gfx1100:xnack-", 48));
+  EXPECT_EQ(radeon.architecture, "gfx1100");
+  EXPECT_EQ(radeon.warp_size, 32);
+  EXPECT_TRUE(FailsWith(AmdTarget("Fiji", "gfx803", 64), "gfx9 or later"));
+}
+
+TEST(TargetTest, OccupancyFollowsTheScarcestResource) {
+  ASSERT_OK_AND_ASSIGN(const Target h100, FindTarget("h100"));
+  EXPECT_EQ(Occupancy(h100, 256, 32, 0), 1);
+  EXPECT_EQ(Occupancy(h100, 256, 128, 0), 0.25);
+  EXPECT_EQ(Occupancy(h100, 256, 32, 48 << 10), 0.5);
+  EXPECT_EQ(Occupancy(h100, 1, 32, 0), 0.5);
 }
 
 }  // namespace

@@ -85,16 +85,21 @@ absl::StatusOr<std::vector<Pass>> FindPasses(std::string_view list) {
 
 std::string StatsAsJson(const CompiledModule& compiled) {
   int64_t spill_bytes = 0;
+  int64_t registers = 0;
+  double occupancy = 1;
   for (const KernelReport& kernel : compiled.kernels) {
     spill_bytes += kernel.spill_bytes;
+    registers = std::max(registers, kernel.registers);
+    occupancy = std::min(occupancy, kernel.occupancy);
   }
   return absl::StrFormat(
       R"({"compile_seconds": %.6f, "kernels": %d, "launch_sites": %d, )"
-      R"("temp_bytes": %d, "spill_bytes": %d})"
+      R"("temp_bytes": %d, "spill_bytes": %d, )"
+      R"("max_registers": %d, "min_occupancy": %.4f})"
       "\n",
       compiled.seconds, compiled.program.kernels.size(),
       CountLaunchSites(compiled.program), compiled.program.temporary_bytes,
-      spill_bytes);
+      spill_bytes, registers, occupancy);
 }
 
 absl::StatusOr<std::string> CompileToStage(Module& module, const Target& target,

@@ -7,6 +7,12 @@ embedded_file(
     symbol = "xla_gpu_libdevice",
 )
 
+embedded_file(
+    name = "ocml",
+    file = "@toolchain//:rocm/ocml.bc",
+    symbol = "xla_gpu_ocml",
+)
+
 cc_library(
     name = "lowering",
     srcs = glob(
@@ -17,8 +23,10 @@ cc_library(
     visibility = ["//:above_codegen"],
     deps = [
         ":libdevice",
+        ":ocml",
         "//base",
         "//codegen/kernel",
+        "@toolchain//:lld",
         "@toolchain//:mlir",
         "@toolchain//:ptx_compiler",
     ],

@@ -24,11 +24,17 @@ absl::StatusOr<CodeObject> LowerForHost(KernelModule& module,
                                         const LoweringDumps& dumps);
 absl::StatusOr<CodeObject> LowerToPtx(KernelModule& module,
                                       const LoweringDumps& dumps);
+absl::StatusOr<CodeObject> LowerToAmdgcn(KernelModule& module,
+                                         const LoweringDumps& dumps);
 
 // The library that has `exp` and its kin.
 struct MathLibrary {
-  std::string_view prefix;  // Before the C name: "__nv_" gives `__nv_expf`.
+  // What goes round the C name of a function.
+  std::string_view prefix;
+  std::string_view f32_suffix = "f";
+  std::string_view f64_suffix;
   bool has_rsqrt = false;
+  std::string_view bitcode;  // Empty for one that the loader finds.
 };
 
 // Translates `module`, in which no operation of the gpu dialect is left.
@@ -47,13 +53,14 @@ class LlvmBackend {
 
   // Gives `module` the back end's triple and data layout.
   void Adopt(llvm::Module& module) const;
-  // Links in the functions of a bitcode library that `module` calls.
-  absl::Status Link(llvm::Module& module, std::string_view bitcode) const;
+  // Links in the functions of `math` that `module` calls.
+  absl::Status Link(llvm::Module& module, const MathLibrary& math) const;
   // Runs the passes `first`, then those that every kernel gets.
   absl::Status Optimize(llvm::Module& module, std::string_view first,
                         const LoweringDumps& dumps) const;
-  absl::StatusOr<std::string> Emit(const llvm::Module& module,
-                                   Output output) const;
+  // Uses `module` up.
+  absl::StatusOr<std::string> Emit(llvm::Module& module, Output output,
+                                   const LoweringDumps& dumps) const;
 
  private:
   std::shared_ptr<llvm::TargetMachine> machine_;

@@ -24,10 +24,15 @@ mlir::Block& LoopOverBlocks(LLVM::LLVMFuncOp kernel) {
   mlir::Block& entry = kernel.front();
   mlir::ImplicitLocOpBuilder ops(kernel.getLoc(), entry.getTerminator());
   const unsigned first = kernel.getNumArguments();
-  for (const unsigned i : {first, first + 1}) {
-    static_cast<void>(
-        kernel.insertArgument(i, ops.getI64Type(), {}, ops.getLoc()));
-  }
+  llvm::SmallVector<mlir::DictionaryAttr> promises;
+  kernel.getAllArgAttrs(promises);
+  promises.resize(first + 2, ops.getDictionaryAttr({}));
+  entry.addArgument(ops.getI64Type(), ops.getLoc());
+  entry.addArgument(ops.getI64Type(), ops.getLoc());
+  kernel.setFunctionType(
+      LLVM::LLVMFunctionType::get(kernel.getFunctionType().getReturnType(),
+                                  llvm::to_vector(entry.getArgumentTypes())));
+  kernel.setAllArgAttrs(promises);
   auto loop = ops.create<mlir::scf::ForOp>(
       entry.getArgument(first), entry.getArgument(first + 1),
       ops.create<arith::ConstantIntOp>(1, 64));
@@ -122,14 +127,10 @@ absl::StatusOr<CodeObject> LowerForHost(KernelModule& module,
                    LlvmBackend::CreateForThisMachine());
   backend.Adopt(*translated);
   RETURN_IF_ERROR(backend.Optimize(*translated, "", dumps));
-  if (dumps.assembly != nullptr) {
-    ASSIGN_OR_RETURN(const std::string assembly,
-                     backend.Emit(*translated, LlvmBackend::Output::kAssembly));
-    *dumps.assembly += assembly;
-  }
   CodeObject object;
-  ASSIGN_OR_RETURN(object.image,
-                   backend.Emit(*translated, LlvmBackend::Output::kObject));
+  ASSIGN_OR_RETURN(
+      object.image,
+      backend.Emit(*translated, LlvmBackend::Output::kObject, dumps));
   return object;
 }
 

@@ -1,11 +1,13 @@
 #include <mutex>
 #include <utility>
 
+#include "base/status_macros.h"
 #include "codegen/lowering/backend.h"
 #include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Linker/Linker.h"
+#include "llvm/MC/MCSubtargetInfo.h"
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Passes/PassBuilder.h"
 #include "llvm/Support/TargetSelect.h"
@@ -33,6 +35,10 @@ void RegisterBackends() {
   LLVMInitializeNVPTXTarget();
   LLVMInitializeNVPTXTargetMC();
   LLVMInitializeNVPTXAsmPrinter();
+  LLVMInitializeAMDGPUTargetInfo();
+  LLVMInitializeAMDGPUTarget();
+  LLVMInitializeAMDGPUTargetMC();
+  LLVMInitializeAMDGPUAsmPrinter();
 }
 
 }  // namespace
@@ -49,6 +55,13 @@ absl::StatusOr<LlvmBackend> LlvmBackend::Create(const std::string& triple,
   // Each operation rounds by itself unless an emitter asks for a fused one.
   llvm::TargetOptions options;
   options.AllowFPOpFusion = llvm::FPOpFusion::Strict;
+  if (!std::unique_ptr<llvm::MCSubtargetInfo>(
+           target->createMCSubtargetInfo(triple, "", ""))
+           ->isCPUStringValid(processor)) {
+    return absl::UnimplementedError(
+        "the compiler does not know the processor '" + processor +
+        "'. Use the host device, or a newer xla_gpu.");
+  }
   LlvmBackend backend;
   backend.machine_.reset(target->createTargetMachine(
       llvm::Triple(triple), processor, features, options, llvm::Reloc::PIC_));
@@ -69,9 +82,13 @@ void LlvmBackend::Adopt(llvm::Module& module) const {
 }
 
 absl::Status LlvmBackend::Link(llvm::Module& module,
-                               std::string_view bitcode) const {
+                               const MathLibrary& math) const {
+  if (llvm::none_of(module, [&](const llvm::Function& function) {
+        return function.getName().starts_with(math.prefix);
+      }))
+    return absl::OkStatus();
   auto library = llvm::getLazyBitcodeModule(
-      llvm::MemoryBufferRef(bitcode, "library"), module.getContext());
+      llvm::MemoryBufferRef(math.bitcode, "library"), module.getContext());
   if (!library) return absl::InternalError(llvm::toString(library.takeError()));
   Adopt(**library);
   const auto hide = [](llvm::Module& linked, const llvm::StringSet<>& added) {
@@ -109,10 +126,13 @@ absl::Status LlvmBackend::Optimize(llvm::Module& module, std::string_view first,
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::string> LlvmBackend::Emit(const llvm::Module& module,
-                                              Output output) const {
-  // Code generation changes the module that it is given.
-  const std::unique_ptr<llvm::Module> copy = llvm::CloneModule(module);
+absl::StatusOr<std::string> LlvmBackend::Emit(
+    llvm::Module& module, Output output, const LoweringDumps& dumps) const {
+  if (dumps.assembly != nullptr) {
+    ASSIGN_OR_RETURN(const std::string assembly,
+                     Emit(*llvm::CloneModule(module), Output::kAssembly, {}));
+    *dumps.assembly += assembly;
+  }
   llvm::SmallString<0> bytes;
   llvm::raw_svector_ostream stream(bytes);
   llvm::legacy::PassManager passes;
@@ -123,7 +143,7 @@ absl::StatusOr<std::string> LlvmBackend::Emit(const llvm::Module& module,
     return absl::InternalError(
         "the LLVM back end cannot write this kind of file");
   }
-  passes.run(*copy);
+  passes.run(module);
   return std::string(bytes);
 }
 

@@ -73,7 +73,9 @@ void CallMathLibrary(mlir::ModuleOp module, const MathLibrary& math) {
     if (base.empty()) return;
     const mlir::Type type = mlir::getElementTypeOrSelf(operation->getResult(0));
     const std::string name =
-        std::string(math.prefix).append(base).append(type.isF32() ? "f" : "");
+        std::string(math.prefix)
+            .append(base)
+            .append(type.isF32() ? math.f32_suffix : math.f64_suffix);
     auto function = symbols.lookup<LLVM::LLVMFuncOp>(name);
     if (!function) {
       mlir::OpBuilder ops(module.getContext());
@@ -142,6 +144,8 @@ absl::StatusOr<CodeObject> Lower(KernelModule& module,
       return LowerForHost(module, dumps);
     case InstructionSet::kPtx:
       return LowerToPtx(module, dumps);
+    case InstructionSet::kAmdgcn:
+      return LowerToAmdgcn(module, dumps);
   }
   return absl::InternalError("unknown instruction set");
 }

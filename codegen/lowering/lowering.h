@@ -14,11 +14,14 @@ namespace xla_gpu {
 struct KernelResources {
   int64_t registers = 0;
   int64_t spill_bytes = 0;
+  int64_t shared_bytes = 0;
 };
 
 // Machine code that a platform can load.
 struct CodeObject {
   std::string image;
+  // The same kernels for a driver to compile, should it refuse `image`.
+  std::string portable_image;
   std::map<std::string, KernelResources>
       resources;  // By symbol; none for the host.
 };

@@ -27,7 +27,7 @@ std::string Read(nvPTXCompilerHandle compiler, SizeFunction get_size,
 }
 
 // The log has "Compiling entry function 'name'", then that kernel's
-// "N bytes spill stores" and "Used N registers".
+// "N bytes spill stores", "Used N registers" and "N bytes smem".
 std::map<std::string, KernelResources> ParseResources(std::string_view log) {
   std::map<std::string, KernelResources> resources;
   const std::vector<std::string_view> words =
@@ -39,6 +39,7 @@ std::map<std::string, KernelResources> ParseResources(std::string_view log) {
       current = &resources[std::string(words[i + 2])];
     if (current == nullptr || !absl::SimpleAtoi(words[i], &number)) continue;
     if (words[i + 1] == "registers") current->registers = number;
+    if (words[i + 2] == "smem") current->shared_bytes = number;
     if (words[i + 2] == "spill")
       current->spill_bytes = std::max(current->spill_bytes, number);
   }
@@ -67,6 +68,7 @@ absl::StatusOr<CodeObject> AssemblePtx(std::string_view ptx,
   return CodeObject{
       .image = Read(compiler, nvPTXCompilerGetCompiledProgramSize,
                     nvPTXCompilerGetCompiledProgram),
+      .portable_image = std::string(ptx),
       .resources = ParseResources(Read(compiler, nvPTXCompilerGetInfoLogSize,
                                        nvPTXCompilerGetInfoLog))};
 }

@@ -80,7 +80,8 @@ absl::Status CheckAllHaveThunks(const Module& module) {
   return absl::OkStatus();
 }
 
-std::vector<KernelReport> ReportKernels(const CompiledFusions& compiled) {
+std::vector<KernelReport> ReportKernels(const CompiledFusions& compiled,
+                                        const Target& target) {
   std::vector<KernelReport> reports;
   for (const CompiledFusions::Distinct& fusion : compiled.distinct) {
     const auto& resources = compiled.code_objects[fusion.code_object].resources;
@@ -88,7 +89,9 @@ std::vector<KernelReport> ReportKernels(const CompiledFusions& compiled) {
       const KernelResources used = resources.contains(kernel.symbol)
                                        ? resources.at(kernel.symbol)
                                        : KernelResources{};
-      reports.push_back({kernel.symbol, used.registers, used.spill_bytes});
+      reports.push_back({kernel.symbol, used.registers, used.spill_bytes,
+                         Occupancy(target, kernel.threads, used.registers,
+                                   used.shared_bytes)});
     }
   }
   return reports;
@@ -129,7 +132,7 @@ absl::StatusOr<CompiledModule> CompileModule(Module& module,
       CompileFusions(builder.requests(), target,
                      {observer.mlir, observer.llvm, observer.assembly}));
   end_phase("compile-kernels");
-  CompiledModule compiled{.kernels = ReportKernels(fusions)};
+  CompiledModule compiled{.kernels = ReportKernels(fusions, target)};
   compiled.program = builder.Build(std::move(fusions), target);
   end_phase("emit-thunks");
 

@@ -27,6 +27,7 @@ struct KernelReport {
   std::string name;
   int64_t registers = 0;  // 0 where no assembler reports them.
   int64_t spill_bytes = 0;
+  double occupancy = 1;
 };
 
 struct CompiledModule {

@@ -1,0 +1,221 @@
+// The lowerings for NVIDIA and AMD, which differ in little but intrinsics.
+
+#include <string>
+#include <string_view>
+
+#include "base/status_macros.h"
+#include "codegen/lowering/amdgcn_linker.h"
+#include "codegen/lowering/backend.h"
+#include "codegen/lowering/ptx_assembler.h"
+#include "llvm/IR/Constants.h"
+#include "llvm/IR/LLVMContext.h"
+#include "llvm/IR/Module.h"
+#include "llvm/TargetParser/TargetParser.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/IR/ImplicitLocOpBuilder.h"
+
+// The vendors' math libraries, embedded by the build.
+extern "C" const char xla_gpu_libdevice_start[], xla_gpu_libdevice_end[];
+extern "C" const char xla_gpu_ocml_start[], xla_gpu_ocml_end[];
+
+namespace xla_gpu {
+namespace {
+
+namespace gpu = mlir::gpu;
+namespace LLVM = mlir::LLVM;
+
+using Ops = mlir::ImplicitLocOpBuilder;
+
+constexpr int kAmdCodeObjectVersion = 500;
+
+mlir::Value Constant(Ops& ops, int32_t number) {
+  return ops.create<LLVM::ConstantOp>(ops.getI32Type(), number);
+}
+
+mlir::Value Intrinsic(Ops& ops, const char* name, mlir::ValueRange arguments) {
+  return ops
+      .create<LLVM::CallIntrinsicOp>(ops.getI32Type(), ops.getStringAttr(name),
+                                     arguments)
+      ->getResult(0);
+}
+
+struct Vendor {
+  const char* thread_id;
+  const char* block_id;
+  mlir::Value (*shuffle)(Ops& ops, mlir::Value x, mlir::Value source);
+  void (*barrier)(Ops& ops);
+  LLVM::CConv calling_convention;
+  mlir::ArrayAttr (*kernel_attributes)(Ops& ops, const std::string& threads);
+};
+
+constexpr Vendor kNvidia = {
+    .thread_id = "llvm.nvvm.read.ptx.sreg.tid.x",
+    .block_id = "llvm.nvvm.read.ptx.sreg.ctaid.x",
+    .shuffle =
+        [](Ops& ops, mlir::Value x, mlir::Value source) {
+          return Intrinsic(ops, "llvm.nvvm.shfl.sync.idx.i32",
+                           {Constant(ops, -1), x, source, Constant(ops, 31)});
+        },
+    .barrier =
+        [](Ops& ops) {
+          ops.create<LLVM::CallIntrinsicOp>(
+              ops.getStringAttr("llvm.nvvm.barrier.cta.sync.aligned.all"),
+              mlir::ValueRange{Constant(ops, 0)});
+        },
+    .calling_convention = LLVM::CConv::PTX_Kernel,
+    // With the block size known, and one resident block allowed, the assembler
+    // takes the registers that it needs rather than spill.
+    .kernel_attributes =
+        [](Ops& ops, const std::string& threads) {
+          return ops.getArrayAttr(
+              {ops.getStrArrayAttr({"nvvm.maxntid", threads}),
+               ops.getStrArrayAttr({"nvvm.minctasm", "1"})});
+        }};
+
+constexpr Vendor kAmd = {
+    .thread_id = "llvm.amdgcn.workitem.id.x",
+    .block_id = "llvm.amdgcn.workgroup.id.x",
+    .shuffle =
+        [](Ops& ops, mlir::Value x, mlir::Value source) {
+          const mlir::Value byte_address =
+              ops.create<LLVM::ShlOp>(source, Constant(ops, 2));
+          return Intrinsic(ops, "llvm.amdgcn.ds.bpermute", {byte_address, x});
+        },
+    // The instruction alone does not order memory.
+    .barrier =
+        [](Ops& ops) {
+          ops.create<LLVM::FenceOp>(LLVM::AtomicOrdering::release, "workgroup");
+          ops.create<LLVM::CallIntrinsicOp>(
+              ops.getStringAttr("llvm.amdgcn.s.barrier"), mlir::ValueRange{});
+          ops.create<LLVM::FenceOp>(LLVM::AtomicOrdering::acquire, "workgroup");
+        },
+    .calling_convention = LLVM::CConv::AMDGPU_KERNEL,
+    .kernel_attributes =
+        [](Ops& ops, const std::string& threads) {
+          return ops.getArrayAttr(
+              {ops.getStrArrayAttr(
+                   {"amdgpu-flat-work-group-size", "1," + threads}),
+               ops.getStrArrayAttr({"uniform-work-group-size", "true"})});
+        }};
+
+void UseIntrinsics(mlir::ModuleOp module, const Vendor& vendor) {
+  Ops ops(module.getLoc(), module.getContext());
+  module.walk([&](mlir::Operation* operation) {
+    ops.setInsertionPoint(operation);
+    if (auto cast = mlir::dyn_cast<mlir::arith::IndexCastUIOp>(operation)) {
+      mlir::Operation* id = cast.getIn().getDefiningOp();
+      cast.replaceAllUsesWith(Intrinsic(
+          ops,
+          mlir::isa<gpu::ThreadIdOp>(id) ? vendor.thread_id : vendor.block_id,
+          {}));
+      cast.erase();
+      id->erase();
+    } else if (auto shuffle = mlir::dyn_cast<gpu::ShuffleOp>(operation)) {
+      shuffle.getShuffleResult().replaceAllUsesWith(
+          vendor.shuffle(ops, shuffle.getValue(), shuffle.getOffset()));
+      shuffle.erase();
+    } else if (mlir::isa<gpu::BarrierOp>(operation)) {
+      vendor.barrier(ops);
+      operation->erase();
+    } else if (auto kernel = mlir::dyn_cast<LLVM::LLVMFuncOp>(operation)) {
+      const auto threads = mlir::cast<mlir::IntegerAttr>(
+          kernel->removeAttr(KernelModule::kThreadsAttribute));
+      kernel.setCConv(vendor.calling_convention);
+      kernel.setConvergent(true);
+      kernel.setPassthroughAttr(
+          vendor.kernel_attributes(ops, std::to_string(threads.getInt())));
+    }
+  });
+}
+
+absl::StatusOr<std::unique_ptr<llvm::Module>> TranslateAndLink(
+    KernelModule& module, const Vendor& vendor, const MathLibrary& math,
+    const LlvmBackend& backend, llvm::LLVMContext& context) {
+  UseIntrinsics(mlir::cast<mlir::ModuleOp>(module.operation()), vendor);
+  ASSIGN_OR_RETURN(std::unique_ptr<llvm::Module> translated,
+                   TranslateToLlvm(module, math, context));
+  backend.Adopt(*translated);
+  RETURN_IF_ERROR(backend.Link(*translated, math));
+  return translated;
+}
+
+// OCML takes its options from constants that its user defines. Those not named
+// here trade accuracy for speed, and are off.
+void ConfigureOcml(llvm::Module& module, const Target& target) {
+  const llvm::AMDGPU::IsaVersion version =
+      llvm::AMDGPU::getIsaVersion(target.architecture);
+  for (llvm::GlobalVariable& option : module.globals()) {
+    const llvm::StringRef name = option.getName();
+    if (!option.isDeclaration() || !name.starts_with("__oclc_")) continue;
+    uint64_t value = 0;
+    if (name == "__oclc_ISA_version")
+      value = 1000 * version.Major + 100 * version.Minor + version.Stepping;
+    if (name == "__oclc_correctly_rounded_sqrt32") value = 1;
+    option.setInitializer(llvm::ConstantInt::get(option.getValueType(), value));
+    option.setLinkage(llvm::GlobalValue::InternalLinkage);
+  }
+}
+
+}  // namespace
+
+absl::StatusOr<CodeObject> LowerToPtx(KernelModule& module,
+                                      const LoweringDumps& dumps) {
+  // PTX for sm_90 assembles for every later GPU, even those newer than LLVM.
+  const std::string& architecture = module.target().architecture;
+  const bool is_after_sm90 =
+      architecture.size() > std::string_view("sm_90").size();
+  ASSIGN_OR_RETURN(
+      const LlvmBackend backend,
+      LlvmBackend::Create("nvptx64-nvidia-cuda",
+                          is_after_sm90 ? "sm_90" : architecture, "+ptx80"));
+  const MathLibrary libdevice = {
+      .prefix = "__nv_",
+      .has_rsqrt = true,
+      .bitcode = {xla_gpu_libdevice_start, xla_gpu_libdevice_end}};
+  llvm::LLVMContext context;
+  ASSIGN_OR_RETURN(
+      const std::unique_ptr<llvm::Module> linked,
+      TranslateAndLink(module, kNvidia, libdevice, backend, context));
+  RETURN_IF_ERROR(backend.Optimize(*linked, "nvvm-reflect", dumps));
+  ASSIGN_OR_RETURN(
+      const std::string ptx,
+      backend.Emit(*linked, LlvmBackend::Output::kAssembly, dumps));
+  return AssemblePtx(ptx, architecture);
+}
+
+absl::StatusOr<CodeObject> LowerToAmdgcn(KernelModule& module,
+                                         const LoweringDumps& dumps) {
+  ASSIGN_OR_RETURN(const LlvmBackend backend,
+                   LlvmBackend::Create("amdgcn-amd-amdhsa",
+                                       module.target().architecture, ""));
+  const MathLibrary ocml = {.prefix = "__ocml_",
+                            .f32_suffix = "_f32",
+                            .f64_suffix = "_f64",
+                            .has_rsqrt = true,
+                            .bitcode = {xla_gpu_ocml_start, xla_gpu_ocml_end}};
+  llvm::LLVMContext context;
+  ASSIGN_OR_RETURN(const std::unique_ptr<llvm::Module> linked,
+                   TranslateAndLink(module, kAmd, ocml, backend, context));
+  ConfigureOcml(*linked, module.target());
+  // A call would need a stack.
+  for (llvm::Function& function : *linked) {
+    if (!function.hasLocalLinkage()) continue;
+    function.removeFnAttr(llvm::Attribute::NoInline);
+    function.addFnAttr(llvm::Attribute::AlwaysInline);
+  }
+  linked->setModuleFlag(llvm::Module::Error, "amdhsa_code_object_version",
+                        kAmdCodeObjectVersion);
+  RETURN_IF_ERROR(
+      backend.Optimize(*linked,
+                       "function(sroa),always-inline,globaldce,amdgpu-"
+                       "attributor,function(amdgpu-promote-kernel-arguments)",
+                       dumps));
+  ASSIGN_OR_RETURN(const std::string object,
+                   backend.Emit(*linked, LlvmBackend::Output::kObject, dumps));
+  return LinkAmdgcn(object);
+}
+
+}  // namespace xla_gpu

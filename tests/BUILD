@@ -1,0 +1,36 @@
+load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
+
+cc_library(
+    name = "harness",
+    testonly = True,
+    srcs = ["harness.cc"],
+    hdrs = ["harness.h"],
+    deps = [
+        "//base:test_macros",
+        "//hlo/data",
+        "//hlo/evaluator",
+        "//xla_gpu",
+    ],
+)
+
+cc_library(
+    name = "end_to_end_cases",
+    testonly = True,
+    srcs = [
+        "kernels_test.cc",
+        "random_programs_test.cc",
+    ],
+    deps = [
+        ":harness",
+        "//hlo/text",
+        "//tests/random_program",
+    ],
+    alwayslink = True,
+)
+
+cc_test(
+    name = "end_to_end_test",
+    timeout = "long",
+    shard_count = 2,
+    deps = [":end_to_end_cases"],
+)
