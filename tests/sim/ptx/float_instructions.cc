@@ -1,0 +1,439 @@
+// Floating-point arithmetic, comparisons and conversions. Approximate
+// instructions such as `ex2.approx` give the nearest value, which lies within
+// their bounds but need not be the hardware's.
+
+#include <algorithm>
+#include <bit>
+#include <cfenv>
+#include <cmath>
+#include <cstdint>
+#include <limits>
+
+#include "base/float_codec.h"
+#include "tests/sim/ptx/statement.h"
+#include "tests/sim/ptx/warp.h"
+
+namespace xla_gpu::sim {
+namespace {
+
+constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
+
+float ToFloat(uint64_t bits) {
+  return std::bit_cast<float>(static_cast<uint32_t>(bits));
+}
+uint64_t SignBit(Type type) { return uint64_t{1} << (type.bits - 1); }
+
+double SmallestNormal(Type type) {
+  if (type.format == ElementType::kF64) return 0x1p-1022;
+  return type.format == ElementType::kF16 ? 0x1p-14 : 0x1p-126;
+}
+
+// The value of the element in the low bits of `bits`.
+double Decode(Type type, uint64_t bits, bool flushes = false) {
+  double value = 0;
+  switch (type.format) {
+    case ElementType::kF32:
+      value = ToFloat(bits);
+      break;
+    case ElementType::kBF16:
+      value = ToFloat(bits << 16);
+      break;
+    default:
+      value = DecodeFloat(type.format, bits & Extender(type).mask);
+  }
+  return flushes && std::fabs(value) < SmallestNormal(type)
+             ? std::copysign(0.0, value)
+             : value;
+}
+
+uint64_t EncodeNearest(Type type, double value) {
+  const auto single = static_cast<float>(value);
+  const auto bits = std::bit_cast<uint32_t>(single);
+  if (type.format == ElementType::kF32) return bits;
+  if (type.format == ElementType::kBF16 && single == value)
+    return (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
+  return EncodeFloat(type.format, value);
+}
+
+// Rounds `value` to one element of the result, as the modifiers say.
+uint64_t Encode(const Instruction& in, double value, bool flushes) {
+  const Type type = in.type;
+  if (in.saturates) value = value > 0 ? std::min(value, 1.0) : 0.0;
+  if (std::isnan(value))
+    return type.bits == 64 ? std::bit_cast<uint64_t>(value) : SignBit(type) - 1;
+  if (in.rectifies && value <= 0) value = 0;
+  if (in.stays_finite)
+    value = std::clamp(value, -LargestFinite(type.format),
+                       LargestFinite(type.format));
+  uint64_t bits = EncodeNearest(type, value);
+  if (in.rounding != Rounding::kNearest) {
+    const double excess = std::fabs(Decode(type, bits)) - std::fabs(value);
+    const bool rounds_away =
+        in.rounding == (value < 0 ? Rounding::kDown : Rounding::kUp);
+    if (rounds_away && excess < 0) ++bits;
+    if (!rounds_away && excess > 0) --bits;
+  }
+  return flushes && Decode(type, bits, true) == 0 ? bits & SignBit(type) : bits;
+}
+
+using Function = double (*)(double, double, double);
+
+// Keeps the compiler from moving arithmetic past the changes of mode.
+[[gnu::noinline]] double CallRounded(Rounding rounding, Function function,
+                                     double a, double b, double c) {
+  constexpr int kModes[] = {FE_TONEAREST, FE_TOWARDZERO, FE_DOWNWARD,
+                            FE_UPWARD};
+  const volatile Function opaque = function;
+  std::fesetround(kModes[static_cast<int>(rounding)]);
+  const double result = opaque(a, b, c);
+  std::fesetround(FE_TONEAREST);
+  return result;
+}
+
+double Sum(double a, double b, double) { return a + b; }
+double Fma(double a, double b, double c) { return std::fma(a, b, c); }
+
+// For types narrower than f64, whose products are exact. An inexact sum is made
+// odd, so that rounding it again does not meet a false tie.
+double NarrowFma(double a, double b, double c) {
+  const double product = a * b, sum = product + c, part = sum - product;
+  const double error = (product - (sum - part)) + (c - part);
+  if (!std::isfinite(sum) || error == 0 ||
+      (std::bit_cast<uint64_t>(sum) & 1) != 0)
+    return sum;
+  return std::nextafter(sum, error > 0 ? HUGE_VAL : -HUGE_VAL);
+}
+
+// These pass over a NaN, and put -0 below +0.
+double Minimum(double a, double b, double) {
+  return std::isnan(a) || b < a || (a == b && std::signbit(b)) ? b : a;
+}
+double Maximum(double a, double b, double) {
+  return std::isnan(a) || b > a || (a == b && std::signbit(a)) ? b : a;
+}
+
+template <Function kFunction>
+double KeepingNan(double a, double b, double c) {
+  return std::isunordered(a, b) ? kNan : kFunction(a, b, c);
+}
+
+// For what f32 kernels spend their time on.
+template <float (*kCompute)(float, float, float)>
+void MapSingle(const Instruction& in, Warp& warp, LaneMask lanes) {
+  uint64_t* result = warp.Write(in.operands[0]);
+  const uint64_t *a = warp.Read(in.operands[1]), *b = warp.Read(in.operands[2]),
+                 *c = warp.Read(in.operands[3]);
+  ForEachLaneFast(lanes, [=](int i) {
+    const float value = kCompute(ToFloat(a[i]), ToFloat(b[i]), ToFloat(c[i]));
+    result[i] = std::isnan(value) ? 0x7fffffff : std::bit_cast<uint32_t>(value);
+  });
+}
+
+float SingleSum(float a, float b, float) { return a + b; }
+float SingleDifference(float a, float b, float) { return a - b; }
+float SingleProduct(float a, float b, float) { return a * b; }
+float SingleQuotient(float a, float b, float) { return a / b; }
+float SingleFma(float a, float b, float c) { return std::fma(a, b, c); }
+
+enum Allowed : uint8_t { kRounding = 1, kApproximation = 2, kSaturation = 4 };
+
+struct Operation {
+  std::string_view name;
+  int sources;
+  int allowed;
+  Function function;
+  Handler on_singles = nullptr;
+};
+
+// The last three are no opcodes; a modifier or a type selects them.
+constexpr Operation kOperations[] = {
+    {"add", 2, kRounding | kSaturation, Sum, MapSingle<SingleSum>},
+    {"sub", 2, kRounding | kSaturation,
+     [](double a, double b, double) { return a - b; },
+     MapSingle<SingleDifference>},
+    {"mul", 2, kRounding | kSaturation,
+     [](double a, double b, double) { return a * b; },
+     MapSingle<SingleProduct>},
+    {"fma", 3, kRounding | kSaturation, Fma, MapSingle<SingleFma>},
+    {"mad", 3, kRounding | kSaturation, Fma, MapSingle<SingleFma>},
+    {"div", 2, kRounding | kApproximation,
+     [](double a, double b, double) { return a / b; },
+     MapSingle<SingleQuotient>},
+    {"rcp", 1, kRounding | kApproximation,
+     [](double a, double, double) { return 1 / a; }},
+    {"sqrt", 1, kRounding | kApproximation,
+     [](double a, double, double) { return std::sqrt(a); }},
+    {"rsqrt", 1, kApproximation,
+     [](double a, double, double) { return 1 / std::sqrt(a); }},
+    {"sin", 1, kApproximation,
+     [](double a, double, double) { return std::sin(a); }},
+    {"cos", 1, kApproximation,
+     [](double a, double, double) { return std::cos(a); }},
+    {"lg2", 1, kApproximation,
+     [](double a, double, double) { return std::log2(a); }},
+    {"ex2", 1, kApproximation,
+     [](double a, double, double) { return std::exp2(a); }},
+    {"tanh", 1, kApproximation,
+     [](double a, double, double) { return std::tanh(a); }},
+    {"abs", 1, 0, [](double a, double, double) { return std::fabs(a); }},
+    {"neg", 1, 0, [](double a, double, double) { return -a; }},
+    {"min", 2, 0, Minimum},
+    {"max", 2, 0, Maximum},
+    {"minNaN", 2, 0, KeepingNan<Minimum>},
+    {"maxNaN", 2, 0, KeepingNan<Maximum>},
+    {"fmaNarrow", 3, 0, NarrowFma},
+};
+
+const Operation* FindOperation(std::string_view name) {
+  const Operation* found =
+      std::ranges::find(kOperations, name, &Operation::name);
+  return found == std::end(kOperations) ? nullptr : found;
+}
+
+// Computes in f64. Rounding again to a narrower type changes nothing: f64 has
+// more than twice the digits, and directed roundings compose.
+void Arithmetic(const Instruction& in, Warp& warp, LaneMask lanes) {
+  const Operation& operation = kOperations[in.variant];
+  ForEachLane(lanes, [&](int i) {
+    uint64_t result = 0;
+    for (int shift = 0; shift < in.type.bytes() * 8; shift += in.type.bits) {
+      double x[3] = {};
+      for (int k = 0; k < operation.sources; ++k) {
+        x[k] = Decode(in.type, warp.Read(in.operands[k + 1])[i] >> shift,
+                      in.flushes);
+      }
+      const double value =
+          in.rounding == Rounding::kNearest
+              ? operation.function(x[0], x[1], x[2])
+              : CallRounded(in.rounding, operation.function, x[0], x[1], x[2]);
+      result |= Encode(in, value, in.flushes) << shift;
+    }
+    warp.Write(in.operands[0])[i] = result;
+  });
+}
+
+// Whether a rounding was given.
+bool TakeRounding(Statement& s, std::initializer_list<std::string_view> names) {
+  const int position = s.TakeOneOf(names);
+  if (position >= 0) s.instruction().rounding = static_cast<Rounding>(position);
+  return position >= 0;
+}
+
+void DecodeArithmetic(Statement& s, const Operation* operation) {
+  Instruction& in = s.instruction();
+  const int allowed = operation->allowed;
+  const bool is_rounded =
+      (allowed & kRounding) != 0 && TakeRounding(s, {"rn", "rz", "rm", "rp"});
+  if ((allowed & kApproximation) != 0 && !is_rounded)
+    s.RequireOneOf({"approx", "full"});
+  in.saturates = (allowed & kSaturation) != 0 && s.Take("sat");
+  in.rectifies =
+      operation->function == Fma && in.type.bits == 16 && s.Take("relu");
+  const std::string_view pattern("dsss", 1 + operation->sources);
+  const bool is_nearest = in.rounding == Rounding::kNearest;
+  if (in.type.bits == 32 && is_nearest && !in.flushes && !in.saturates &&
+      operation->on_singles != nullptr) {
+    return s.Bind(pattern, operation->on_singles);
+  }
+  if (operation->function == Fma && in.type.bits < 64 && is_nearest)
+    operation = FindOperation("fmaNarrow");
+  if (operation->function == Minimum && s.Take("NaN"))
+    operation = FindOperation("minNaN");
+  if (operation->function == Maximum && s.Take("NaN"))
+    operation = FindOperation("maxNaN");
+  in.variant = operation - kOperations;
+  s.Bind(pattern, Arithmetic);
+}
+
+void CopySign(const Instruction& in, Warp& warp, LaneMask lanes) {
+  const uint64_t sign = SignBit(in.type);
+  ForEachLane(lanes, [&](int i) {
+    warp.Write(in.operands[0])[i] = (warp.Read(in.operands[1])[i] & sign) |
+                                    (warp.Read(in.operands[2])[i] & ~sign);
+  });
+}
+
+// The lanes in which the comparison of operands 2 and 3 holds. The variant has
+// a bit for each of less, equal, greater and unordered that makes it hold.
+LaneMask Holds(const Instruction& in, Warp& warp, LaneMask lanes, Type type,
+               int shift) {
+  const uint64_t *left = warp.Read(in.operands[2]),
+                 *right = warp.Read(in.operands[3]);
+  LaneMask holds = 0;
+  ForEachLane(lanes, [&](int i) {
+    const double a = Decode(type, left[i] >> shift, in.flushes),
+                 b = Decode(type, right[i] >> shift, in.flushes);
+    const int outcome = (a == b) + 2 * (a > b) + 3 * std::isunordered(a, b);
+    holds |= (in.variant >> outcome & 1u) << i;
+  });
+  return holds;
+}
+
+void Compare(const Instruction& in, Warp& warp, LaneMask lanes) {
+  const LaneMask first = Holds(in, warp, lanes, in.type, 0);
+  WriteComparison(
+      in, warp, lanes, first,
+      in.type.packed == 2 ? Holds(in, warp, lanes, in.type, 16) : ~first);
+}
+
+// `set`: each element becomes 1.0, or all ones in an integer, where it holds.
+void CompareToValue(const Instruction& in, Warp& warp, LaneMask lanes) {
+  const bool is_packed = in.source_type.packed == 2;
+  const uint64_t one = in.type.is_float() ? EncodeNearest(in.type, 1)
+                       : is_packed        ? 0xffff
+                                          : ~uint64_t{0};
+  const LaneMask low = Holds(in, warp, lanes, in.source_type, 0);
+  const LaneMask high =
+      is_packed ? Holds(in, warp, lanes, in.source_type, 16) : 0;
+  ForEachLane(lanes, [&](int i) {
+    warp.Write(in.operands[0])[i] =
+        (HasLane(low, i) ? one : 0) | (HasLane(high, i) ? one << 16 : 0);
+  });
+}
+
+void DecodeCompare(Statement& s) {
+  // In this order, the position plus one is the set of outcomes.
+  s.instruction().variant =
+      1 + s.RequireOneOf({"lt", "eq", "le", "gt", "ne", "ge", "num", "nan",
+                          "ltu", "equ", "leu", "gtu", "neu", "geu"});
+  if (s.opcode() == "setp") return s.BindComparison(Compare);
+  s.instruction().source_type = s.TakeType();
+  s.Require(s.instruction().source_type.is_float(), "unsupported type");
+  s.Bind("d_ss", CompareToValue);
+}
+
+void Classify(const Instruction& in, Warp& warp, LaneMask lanes) {
+  LaneMask holds = 0;
+  ForEachLane(lanes, [&](int i) {
+    const double value = Decode(in.type, warp.Read(in.operands[1])[i]);
+    const bool is_subnormal =
+        value != 0 && std::fabs(value) < SmallestNormal(in.type);
+    // PTX counts zero as normal.
+    const bool classes[] = {std::isfinite(value),
+                            std::isinf(value),
+                            !std::isnan(value),
+                            std::isnan(value),
+                            std::isfinite(value) && !is_subnormal,
+                            is_subnormal};
+    if (classes[in.variant]) holds |= LaneBit(i);
+  });
+  warp.WritePredicate(in.operands[0], lanes, holds);
+}
+
+double RoundToInteger(double value, Rounding rounding) {
+  if (rounding == Rounding::kNearest) return std::nearbyint(value);
+  if (rounding == Rounding::kZero) return std::trunc(value);
+  return rounding == Rounding::kDown ? std::floor(value) : std::ceil(value);
+}
+
+// In a conversion, `.ftz` concerns f32 only.
+double ConversionSource(const Instruction& in, uint64_t bits) {
+  return Decode(in.source_type, bits, in.flushes && in.source_type.bits == 32);
+}
+
+void FloatToInteger(const Instruction& in, Warp& warp, LaneMask lanes) {
+  const Extender extend(in.type);
+  const uint64_t highest = extend.mask - extend.sign;
+  const double low = -static_cast<double>(extend.sign),
+               end = std::ldexp(1.0, std::bit_width(highest));
+  const uint64_t for_nan =
+      in.type.bits == 64 || in.source_type.bits == 64 ? SignBit(in.type) : 0;
+  ForEachLane(lanes, [&](int i) {
+    const double value = RoundToInteger(
+        ConversionSource(in, warp.Read(in.operands[1])[i]), in.rounding);
+    uint64_t& result = warp.Write(in.operands[0])[i];
+    if (std::isnan(value)) {
+      result = extend(for_nan);
+    } else if (value >= end) {
+      result = highest;
+    } else {
+      result = value > 0 ? static_cast<uint64_t>(value)
+                         : static_cast<int64_t>(std::max(value, low));
+    }
+  });
+}
+
+void IntegerToFloat(const Instruction& in, Warp& warp, LaneMask lanes) {
+  const Extender extend(in.source_type);
+  ForEachLane(lanes, [&](int i) {
+    const uint64_t bits = extend(warp.Read(in.operands[1])[i]);
+    const double sign = (bits & extend.sign) != 0 ? -1 : 1;
+    const uint64_t magnitude = sign < 0 ? -bits : bits;
+    double value = sign * magnitude;
+    if (magnitude >> 53 != 0) {
+      // Both parts are exact. A narrower type only needs to know of the tail.
+      const uint64_t tail = magnitude & 0x7ff, head = magnitude - tail;
+      value = in.type.bits == 64
+                  ? CallRounded(in.rounding, Sum, sign * head, sign * tail, 0)
+                  : sign * (head | (tail != 0 ? 0x800 : 0));
+    }
+    warp.Write(in.operands[0])[i] = Encode(in, value, false);
+  });
+}
+
+// The variant says whether to round to an integer. Of two sources, the first
+// gives the upper element.
+void FloatToFloat(const Instruction& in, Warp& warp, LaneMask lanes) {
+  const bool has_two_sources = in.type.packed > in.source_type.packed;
+  ForEachLane(lanes, [&](int i) {
+    uint64_t result = 0;
+    for (int k = 0; k < in.type.packed; ++k) {
+      double value = ConversionSource(
+          in, has_two_sources
+                  ? warp.Read(in.operands[2 - k])[i]
+                  : warp.Read(in.operands[1])[i] >> k * in.source_type.bits);
+      if (in.variant != 0) value = RoundToInteger(value, in.rounding);
+      result |= Encode(in, value, in.flushes && in.type.bits == 32)
+                << k * in.type.bits;
+    }
+    warp.Write(in.operands[0])[i] = result;
+  });
+}
+
+void DecodeConvert(Statement& s) {
+  Instruction& in = s.instruction();
+  in.source_type = s.TakeType();
+  in.saturates = s.Take("sat");
+  in.variant = in.source_type.is_float() &&
+               TakeRounding(s, {"rni", "rzi", "rmi", "rpi"});
+  if (!in.type.is_float()) {
+    s.Require(in.variant != 0, "expected a rounding such as .rzi");
+    return s.Bind("ds", FloatToInteger);
+  }
+  if (in.variant == 0) TakeRounding(s, {"rn", "rz", "rm", "rp"});
+  if (!in.source_type.is_float()) return s.Bind("ds", IntegerToFloat);
+  in.rectifies = s.Take("relu");
+  in.stays_finite = s.Take("satfinite");
+  s.Bind(in.type.packed > in.source_type.packed ? "dss" : "ds", FloatToFloat);
+}
+
+}  // namespace
+
+bool DecodeFloatInstruction(Statement& statement) {
+  const std::string_view opcode = statement.opcode();
+  const Operation* operation = FindOperation(opcode);
+  const bool is_comparison = opcode == "setp" || opcode == "set";
+  const bool is_known = operation != nullptr || is_comparison ||
+                        opcode == "cvt" || opcode == "testp" ||
+                        opcode == "copysign";
+  if (!is_known || !statement.HasFloatType()) return false;
+  Instruction& in = statement.instruction();
+  in.type = statement.TakeType();
+  in.flushes = statement.Take("ftz");
+  if (operation != nullptr) {
+    DecodeArithmetic(statement, operation);
+  } else if (is_comparison) {
+    DecodeCompare(statement);
+  } else if (opcode == "cvt") {
+    DecodeConvert(statement);
+  } else if (opcode == "testp") {
+    in.variant = statement.RequireOneOf(
+        {"finite", "infinite", "number", "notanumber", "normal", "subnormal"});
+    statement.Bind("Ps", Classify);
+  } else {
+    statement.Bind("dss", CopySign);
+  }
+  return true;
+}
+
+}  // namespace xla_gpu::sim

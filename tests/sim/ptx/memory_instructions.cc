@@ -1,0 +1,483 @@
+// Loads, stores and atomics, with their checks and counters.
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+#include <string>
+
+#include "absl/strings/str_cat.h"
+#include "tests/sim/ptx/block.h"
+#include "tests/sim/ptx/statement.h"
+
+namespace xla_gpu::sim {
+namespace {
+
+constexpr uint64_t kSectorBytes = 32;
+constexpr int kAddressOperand = 4;
+
+// Sizes known to the compiler make these single moves.
+uint64_t LoadBits(const void* from, int size) {
+  const auto load = [from]<typename T>(T value) -> uint64_t {
+    std::memcpy(&value, from, sizeof value);
+    return value;
+  };
+  if (size == 4) return load(uint32_t{});
+  if (size == 8) return load(uint64_t{});
+  return size == 2 ? load(uint16_t{}) : load(uint8_t{});
+}
+
+void StoreBits(void* to, int size, uint64_t bits) {
+  switch (size) {
+    case 1:
+      std::memcpy(to, &bits, 1);
+      break;
+    case 2:
+      std::memcpy(to, &bits, 2);
+      break;
+    case 4:
+      std::memcpy(to, &bits, 4);
+      break;
+    default:
+      std::memcpy(to, &bits, 8);
+  }
+}
+
+// Checks and counts one warp's access, and finds the bytes of each lane.
+class Resolver {
+ public:
+  Resolver(const Instruction& in, Warp& warp, Access access)
+      : in_(in),
+        warp_(warp),
+        block_(*warp.block),
+        access_(access),
+        size_(in.type.bytes() * in.count) {}
+
+  // False after a fault.
+  bool Resolve(LaneMask lanes) {
+    const uint64_t* base = warp_.Read(in_.operands[kAddressOperand]);
+    const uint64_t mask = in_.has_short_address ? UINT32_MAX : UINT64_MAX;
+    const int64_t offset = in_.offset;
+    for (int i = 0; i < kLanes; ++i) addresses_[i] = (base[i] + offset) & mask;
+    if (in_.space != Space::kGeneric) return ResolveIn(in_.space, lanes);
+    for (const Space space : {Space::kShared, Space::kLocal, Space::kParam}) {
+      LaneMask inside = 0;
+      ForEachLane(lanes, [&](int i) {
+        if ((addresses_[i] ^ Window(space)) >> kWindowShift != 0) return;
+        addresses_[i] -= Window(space);
+        inside |= LaneBit(i);
+      });
+      if (inside != 0 && !ResolveIn(space, inside)) return false;
+      lanes &= ~inside;
+    }
+    return lanes == 0 || ResolveIn(Space::kGlobal, lanes);
+  }
+
+  std::byte* bytes(int lane) const { return bytes_[lane]; }
+
+ private:
+  bool ResolveIn(Space space, LaneMask lanes) {
+    if (space != Space::kGlobal && space != Space::kConst)
+      return ResolveVariables(space, lanes);
+    if (!ResolveGlobal(lanes)) return false;
+    if (space == Space::kGlobal) CountTraffic(lanes);
+    return true;
+  }
+
+  [[gnu::noinline]] bool Fail(
+      int lane, std::string_view place, std::string_view complaint,
+      absl::StatusCode code = absl::StatusCode::kFailedPrecondition) {
+    constexpr const char* kNames[] = {"read", "write", "atomic update"};
+    block_.Fail(in_, warp_, lane,
+                absl::StrCat("the ", kNames[static_cast<int>(access_)], " of ",
+                             size_, " bytes at ", place, " ", complaint),
+                code);
+    return false;
+  }
+
+  bool FailGlobal(
+      int lane, std::string_view complaint,
+      absl::StatusCode code = absl::StatusCode::kFailedPrecondition) {
+    return Fail(lane,
+                absl::StrCat("global address 0x", absl::Hex(addresses_[lane])),
+                complaint, code);
+  }
+
+  bool Contains(const MemoryRegion& region, uint64_t address) const {
+    const uint64_t offset = address - region.address;
+    return offset < region.size && offset + size_ <= region.size;
+  }
+
+  MemoryRegion FindRegion(uint64_t address) {
+    if ((address ^ Window(Space::kGlobal)) >> kWindowShift == 0) {
+      const uint64_t index =
+          ((address - Window(Space::kGlobal)) >> kModuleVariableShift) - 1;
+      if (index >= block_.module_variables.size()) return {};
+      ModuleVariable& variable = block_.module_variables[index];
+      if (variable.is_const && access_ != Access::kRead) return {};
+      return {address >> kModuleVariableShift << kModuleVariableShift,
+              variable.bytes.size(), variable.bytes.data()};
+    }
+    for (const MemoryRegion& region : block_.regions) {
+      if (Contains(region, address)) return region;
+    }
+    if (!block_.environment.find_region) return {};
+    return block_.regions.emplace_back(block_.environment.find_region(address));
+  }
+
+  bool ResolveGlobal(LaneMask lanes) {
+    constexpr uint64_t kOnes = 0x0101010101010101;
+    const int size = size_, step = std::min(size, 8);
+    const uint64_t all_written = kOnes >> (64 - 8 * step);
+    MemoryRegion region;
+    for (; lanes != 0; lanes &= lanes - 1) {
+      const int i = std::countr_zero(lanes);
+      const uint64_t address = addresses_[i];
+      if ((address & (size - 1)) != 0)
+        return FailGlobal(i, "is misaligned",
+                          absl::StatusCode::kInvalidArgument);
+      if (!Contains(region, address)) {
+        region = FindRegion(address);
+        if (!Contains(region, address))
+          return FailGlobal(i, "is out of bounds",
+                            absl::StatusCode::kOutOfRange);
+      }
+      bytes_[i] = region.bytes + (address - region.address);
+      if (region.is_written == nullptr) continue;
+      uint8_t* marks = region.is_written + (address - region.address);
+      for (int at = 0; at < size; at += step) {
+        if (access_ == Access::kWrite) {
+          StoreBits(marks + at, step, kOnes);
+        } else if (LoadBits(marks + at, step) != all_written) {
+          return FailGlobal(i, "finds unwritten memory");
+        }
+      }
+    }
+    return true;
+  }
+
+  // Aligned accesses of one size are equal or disjoint, and lie in one sector.
+  void CountTraffic(LaneMask lanes) {
+    LaneAddresses sorted;
+    int count = 0;
+    ForEachLane(lanes, [&](int i) { sorted[count++] = addresses_[i]; });
+    if (!std::is_sorted(sorted.begin(), sorted.begin() + count))
+      std::sort(sorted.begin(), sorted.begin() + count);
+    int distinct = 1, sectors = 1;
+    for (int i = 1; i < count; ++i) {
+      distinct += sorted[i] != sorted[i - 1];
+      sectors += (sorted[i] ^ sorted[i - 1]) >= kSectorBytes;
+    }
+    block_.counters.bytes_requested += distinct * size_;
+    block_.counters.bytes_moved += sectors * kSectorBytes;
+  }
+
+  bool ResolveVariables(Space space, LaneMask lanes) {
+    const Program& program = block_.program;
+    const bool is_shared = space == Space::kShared,
+               is_local = space == Space::kLocal;
+    const Segment& segment = is_shared  ? program.shared
+                             : is_local ? program.local
+                                        : program.parameters;
+    const char* kind = is_shared ? "shared" : is_local ? "local" : "parameter";
+    for (LaneMask rest = lanes; rest != 0; rest &= rest - 1) {
+      const int i = std::countr_zero(rest);
+      // An address just below a variable is blamed on that variable.
+      const uint64_t nearest =
+          (addresses_[i] + (1 << (kVariableShift - 1))) >> kVariableShift;
+      if (nearest - 1 >= segment.variables.size()) {
+        return Fail(i,
+                    absl::StrCat(kind, " address 0x", absl::Hex(addresses_[i])),
+                    "is out of bounds", absl::StatusCode::kOutOfRange);
+      }
+      const Variable& variable = segment.variables[nearest - 1];
+      const int64_t offset = addresses_[i] - (nearest << kVariableShift);
+      const int64_t size = variable.is_dynamic
+                               ? block_.launch.dynamic_shared_bytes
+                               : variable.size;
+      const auto place = [&] {
+        return absl::StrCat("offset ", offset, " of ", kind, " variable ",
+                            variable.name, " (", size, " bytes)");
+      };
+      if (offset < 0 || offset + size_ > size)
+        return Fail(i, place(), "is out of bounds",
+                    absl::StatusCode::kOutOfRange);
+      const uint64_t at = addresses_[i] = variable.begin + offset;
+      if ((at & (size_ - 1)) != 0)
+        return Fail(i, place(), "is misaligned",
+                    absl::StatusCode::kInvalidArgument);
+      if (is_shared) {
+        if (!block_.shared.Record(warp_.index, i, at, size_, access_,
+                                  in_.is_strong)) {
+          return Fail(i, place(), block_.shared.complaint());
+        }
+        bytes_[i] = block_.shared.data() + at;
+      } else if (is_local) {
+        bytes_[i] = block_.LocalMemory(warp_, i) + at;
+      } else if (access_ == Access::kRead) {
+        bytes_[i] =
+            const_cast<std::byte*>(block_.launch.parameters.data()) + at;
+      } else {
+        return Fail(i, place(), "changes read-only memory");
+      }
+    }
+    if (is_shared)
+      block_.counters.bank_conflicts +=
+          CountBankConflicts(addresses_, lanes, size_, access_);
+    return true;
+  }
+
+  const Instruction& in_;
+  Warp& warp_;
+  Block& block_;
+  const Access access_;
+  const int size_;
+  LaneAddresses addresses_;
+  std::array<std::byte*, kLanes> bytes_;
+};
+
+Extender ElementExtender(Type type) {
+  return Extender(Type{type.kind, static_cast<uint8_t>(8 * type.bytes())});
+}
+
+void Load(const Instruction& in, Warp& warp, LaneMask lanes) {
+  // Every lane reads the same bytes of a named parameter.
+  const bool is_uniform = in.space == Space::kParam &&
+                          in.operands[kAddressOperand] >= kFirstConstant;
+  const int first = std::countr_zero(lanes);
+  Resolver resolver(in, warp, Access::kRead);
+  if (!resolver.Resolve(is_uniform ? LaneBit(first) : lanes)) return;
+  const Extender extend = ElementExtender(in.type);
+  const int size = in.type.bytes();
+  for (int k = 0; k < in.count; ++k) {
+    uint64_t* result = warp.Write(in.operands[k]);
+    ForEachLane(lanes, [&](int i) {
+      result[i] = extend(
+          LoadBits(resolver.bytes(is_uniform ? first : i) + k * size, size));
+    });
+  }
+}
+
+void Store(const Instruction& in, Warp& warp, LaneMask lanes) {
+  Resolver resolver(in, warp, Access::kWrite);
+  if (!resolver.Resolve(lanes)) return;
+  ++warp.block->memory_changes;
+  const int size = in.type.bytes();
+  for (int k = 0; k < in.count; ++k) {
+    const uint64_t* value = warp.Read(in.operands[k]);
+    ForEachLane(lanes, [&](int i) {
+      StoreBits(resolver.bytes(i) + k * size, size, value[i]);
+    });
+  }
+}
+
+enum Update : uint8_t {
+  kAdd,
+  kAnd,
+  kOr,
+  kXor,
+  kMin,
+  kMax,
+  kIncrement,
+  kDecrement,
+  kExchange,
+  kCompareAndSwap
+};
+
+uint64_t Updated(const Instruction& in, uint64_t old, uint64_t b, uint64_t c) {
+  const bool is_less = in.type.is_signed()
+                           ? static_cast<int64_t>(old) < static_cast<int64_t>(b)
+                           : old < b;
+  switch (static_cast<Update>(in.variant)) {
+    case kAdd:
+      return old + b;
+    case kAnd:
+      return old & b;
+    case kOr:
+      return old | b;
+    case kXor:
+      return old ^ b;
+    case kMin:
+      return is_less ? old : b;
+    case kMax:
+      return is_less ? b : old;
+    case kIncrement:
+      return old >= b ? 0 : old + 1;
+    case kDecrement:
+      return old == 0 || old > b ? b : old - 1;
+    case kExchange:
+      return b;
+    case kCompareAndSwap:
+      return old == b ? c : old;
+  }
+  return old;
+}
+
+void Atomic(const Instruction& in, Warp& warp, LaneMask lanes) {
+  Resolver resolver(in, warp, Access::kUpdate);
+  if (!resolver.Resolve(lanes)) return;
+  const Extender extend(in.type);
+  // PTX promises no order among the lanes, so the seed picks the first.
+  const int first = warp.block->environment.seed % kLanes;
+  ForEachLane(std::rotr(lanes, first), [&](int turn) {
+    const int i = (turn + first) % kLanes;
+    const uint64_t old = extend(LoadBits(resolver.bytes(i), in.type.bytes()));
+    const uint64_t value =
+        extend(Updated(in, old, extend(warp.Read(in.operands[1])[i]),
+                       warp.Read(in.operands[2])[i]));
+    StoreBits(resolver.bytes(i), in.type.bytes(), value);
+    warp.block->memory_changes += value != old;
+    warp.Write(in.operands[0])[i] = old;
+  });
+}
+
+// Both directions of `cvta` add the offset.
+void ConvertAddress(const Instruction& in, Warp& warp, LaneMask lanes) {
+  uint64_t* result = warp.Write(in.operands[0]);
+  const uint64_t* address = warp.Read(in.operands[1]);
+  const int64_t offset = in.offset;
+  ForEachLaneFast(lanes, [=](int i) { result[i] = address[i] + offset; });
+}
+
+void IsInSpace(const Instruction& in, Warp& warp, LaneMask lanes) {
+  LaneMask inside = 0;
+  ForEachLane(lanes, [&](int i) {
+    const uint64_t window = warp.Read(in.operands[1])[i] >> kWindowShift;
+    if (std::max(static_cast<Space>(window), Space::kGlobal) == in.space)
+      inside |= LaneBit(i);
+  });
+  warp.WritePredicate(in.operands[0], lanes, inside);
+}
+
+// Memory is sequentially consistent here, and has no caches.
+void DoNothing(const Instruction&, Warp&, LaneMask) {}
+
+uint64_t GenericOffset(Space space) {
+  return space >= Space::kShared ? Window(space) : 0;
+}
+
+Space TakeSpace(Statement& s) {
+  if (s.Take("shared::cta")) return Space::kShared;
+  return static_cast<Space>(
+      1 + s.TakeOneOf({"global", "const", "shared", "local", "param"}));
+}
+
+void TakeScope(Statement& s) { s.TakeOneOf({"cta", "cluster", "gpu", "sys"}); }
+
+// Takes the modifiers that all accesses have, and binds the address.
+bool DecodeAccess(Statement& s, size_t address_position, size_t operand_count) {
+  Instruction& in = s.instruction();
+  in.space = TakeSpace(s);
+  in.type = s.TakeType();
+  in.is_strong = s.TakeOneOf({"volatile", "relaxed", "acquire", "release",
+                              "acq_rel"}) >= 0;
+  TakeScope(s);
+  if (s.operands().size() != operand_count ||
+      s.operands()[address_position].form != Operand::Form::kAddress ||
+      in.type.is_predicate()) {
+    s.Require(false,
+              "expected an address in brackets and the values that go with it");
+    return false;
+  }
+  const Operand& address = s.operands()[address_position];
+  const Value& base = address.values[0];
+  in.offset = address.offset;
+  in.has_short_address = base.is_register && base.type.bits == 32;
+  if (base.space != Space::kGeneric) {
+    // The parameters of calls are kept in local memory.
+    const bool is_call_parameter =
+        in.space == Space::kParam && base.space == Space::kLocal;
+    s.Require(in.space == Space::kGeneric || in.space == base.space ||
+                  is_call_parameter,
+              "the variable is in another space");
+    in.space = base.space;
+  }
+  s.BindValue(kAddressOperand, 's', base);
+  return true;
+}
+
+void DecodeTransfer(Statement& s, bool loads) {
+  Instruction& in = s.instruction();
+  if (!DecodeAccess(s, loads ? 1 : 0, 2)) return;
+  s.Take("weak");
+  if (loads) s.Take("nc");
+  s.TakeOneOf({"ca", "cg", "cs", "lu", "cv", "wb", "wt"});
+  s.TakeOneOf({"L1::evict_normal", "L1::evict_first", "L1::evict_last",
+               "L1::no_allocate"});
+  s.TakeOneOf({"L2::64B", "L2::128B", "L2::256B"});
+  in.count = 1 << (1 + s.TakeOneOf({"v2", "v4"}));
+  in.handler = loads ? Load : Store;
+  const std::vector<Value>& values = s.operands()[loads ? 0 : 1].values;
+  s.Require(in.count * in.type.bytes() <= 16, "an access has at most 16 bytes");
+  if (values.size() != in.count)
+    return s.Require(false, "the number of values is not that of the type");
+  for (int k = 0; k < in.count; ++k)
+    s.BindValue(k, loads ? 'd' : 's', values[k]);
+}
+
+void DecodeAtomic(Statement& s) {
+  Instruction& in = s.instruction();
+  const int results = s.opcode() == "atom" ? 1 : 0;
+  in.variant = s.RequireOneOf(
+      {"add", "and", "or", "xor", "min", "max", "inc", "dec", "exch", "cas"});
+  const int sources = in.variant == kCompareAndSwap ? 2 : 1;
+  if (!DecodeAccess(s, results, results + 1 + sources)) return;
+  s.Require(in.type.is_integer(),
+            "only integer atomics are supported, as others have no "
+            "reproducible result");
+  in.is_strong = true;
+  in.handler = Atomic;
+  if (results == 1) s.BindValue(0, 'd', s.operands()[0].values[0]);
+  for (int k = 1; k <= sources; ++k)
+    s.BindValue(k, 's', s.operands()[results + k].values[0]);
+}
+
+}  // namespace
+
+void SetConditional(const Instruction& in, Warp& warp, LaneMask lanes) {
+  Block& block = *warp.block;
+  ForEachLane(lanes, [&](int i) {
+    if (!block.fault.ok()) return;
+    if (!block.environment.set_conditional)
+      return block.Fail(in, warp, i, "cudaGraphSetConditional needs a graph");
+    const std::byte* local = block.LocalMemory(warp, i);
+    const absl::Status status =
+        block.environment.set_conditional(LoadBits(local + in.operands[0], 8),
+                                          LoadBits(local + in.operands[1], 4));
+    if (!status.ok()) block.Fail(in, warp, i, status.message());
+  });
+}
+
+bool DecodeMemoryInstruction(Statement& statement) {
+  const std::string_view opcode = statement.opcode();
+  Instruction& in = statement.instruction();
+  if (opcode == "ld" || opcode == "ldu" || opcode == "st") {
+    DecodeTransfer(statement, opcode != "st");
+  } else if (opcode == "atom" || opcode == "red") {
+    DecodeAtomic(statement);
+  } else if (opcode == "cvta") {
+    const uint64_t offset = GenericOffset(TakeSpace(statement));
+    in.offset = statement.Take("to") ? -offset : offset;
+    statement.RequireOneOf({"u64"});
+    statement.Bind("ds", ConvertAddress);
+  } else if (opcode == "isspacep") {
+    in.space = TakeSpace(statement);
+    statement.Require(in.space == Space::kGlobal || in.space >= Space::kShared,
+                      "unsupported space");
+    statement.Bind("Ps", IsInSpace);
+  } else if (opcode == "membar") {
+    statement.RequireOneOf({"cta", "gl", "sys"});
+    statement.Bind("", DoNothing);
+  } else if (opcode == "fence") {
+    statement.TakeOneOf({"sc", "acq_rel", "acquire", "release"});
+    TakeScope(statement);
+    statement.Bind("", DoNothing);
+  } else if (opcode == "nanosleep") {
+    statement.TakeType();
+    statement.Bind("s", DoNothing);
+  } else {
+    return false;
+  }
+  return true;
+}
+
+}  // namespace xla_gpu::sim
