@@ -1,5 +1,25 @@
 load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library", "cc_test")
 
+OPT_DEPS = [
+    ":command_line",
+    "//base",
+    "//hlo/text",
+    "//passes",
+    "//target",
+    "//thunks",
+    "//xla_gpu/compiler",
+]
+
+RUN_DEPS = [
+    ":command_line",
+    "//base",
+    "//hlo/data",
+    "//hlo/evaluator",
+    "//runtime",
+    "//runtime/host",
+    "//xla_gpu",
+]
+
 cc_library(
     name = "command_line",
     srcs = ["command_line.cc"],
@@ -15,29 +35,40 @@ cc_binary(
     name = "hlo-opt",
     srcs = ["hlo_opt.cc"],
     visibility = ["//visibility:public"],
-    deps = [
-        ":command_line",
-        "//base",
-        "//hlo/text",
-        "//passes",
-        "//target",
-        "//thunks",
-        "//xla_gpu/compiler",
-    ],
+    deps = OPT_DEPS,
 )
 
 cc_binary(
     name = "hlo-run",
     srcs = ["hlo_run.cc"],
     visibility = ["//visibility:public"],
+    deps = RUN_DEPS,
+)
+
+cc_library(
+    name = "hlo_opt_main",
+    srcs = ["hlo_opt.cc"],
+    local_defines = ["main=HloOptMain"],
+    tags = ["manual"],
+    deps = OPT_DEPS,
+)
+
+cc_library(
+    name = "hlo_run_main",
+    srcs = ["hlo_run.cc"],
+    local_defines = ["main=HloRunMain"],
+    tags = ["manual"],
+    deps = RUN_DEPS,
+)
+
+# Built only for `./dev gpu-kit`.
+cc_binary(
+    name = "multi-call",
+    srcs = ["multi_call.cc"],
+    tags = ["manual"],
     deps = [
-        ":command_line",
-        "//base",
-        "//hlo/data",
-        "//hlo/evaluator",
-        "//runtime",
-        "//runtime/host",
-        "//xla_gpu",
+        ":hlo_opt_main",
+        ":hlo_run_main",
     ],
 )
 

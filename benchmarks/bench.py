@@ -1,0 +1,244 @@
+"""Measures the workloads on xla_gpu, beside OpenXLA, and writes tables, JSON and a chart.
+
+Compile figures are for an H100 and need no GPU. Run times are added if there is an NVIDIA GPU.
+"""
+
+from __future__ import annotations
+
+import argparse
+import dataclasses
+import hashlib
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+import chart
+import programs
+import report
+from gpu import Gpu, find_gpu
+from programs import ToolError
+from report import OURS, PEER, PEER_DETERMINISTIC, Figures, Results
+from workloads import WORKLOADS
+
+HERE = Path(__file__).resolve().parent
+PEER_MODES = {PEER: [], PEER_DETERMINISTIC: ["--deterministic"]}
+
+
+@dataclasses.dataclass(frozen=True)
+class Deadline:
+    """Shares out the time allowed, so that one slow workload does not starve the rest."""
+
+    end: float | None
+
+    def seconds_left(self) -> float | None:
+        return None if self.end is None else self.end - time.monotonic()
+
+    def share(self, ways: int) -> Deadline:
+        left = self.seconds_left()
+        return self if left is None else Deadline(time.monotonic() + left / ways)
+
+
+def note(text: str) -> None:
+    print(text, file=sys.stderr, flush=True)
+
+
+def last_json(output: str) -> Figures:
+    try:
+        return dict(json.loads(output.splitlines()[-1]))
+    except (IndexError, TypeError, ValueError) as error:
+        raise ToolError(f"printed no figures: {output[-200:]!r}") from error
+
+
+def digest_results(folder: Path) -> list[bytes]:
+    digests = []
+    for path in sorted(folder.iterdir()):
+        with path.open("rb") as file:
+            digests.append(hashlib.file_digest(file, "sha256").digest())
+    return digests
+
+
+def install_peer() -> Path | None:
+    installer = HERE.parent / "scripts/install_peer.sh"
+    done = subprocess.run(["bash", installer], stdout=subprocess.PIPE, text=True, check=False)
+    if done.returncode:
+        note("OpenXLA could not be installed, so its columns are left out.")
+        return None
+    return Path(done.stdout.strip())
+
+
+class Session:
+    """One run of the benchmarks. A measurement that fails is recorded as {"error": why}."""
+
+    def __init__(self, flags: argparse.Namespace, results: Results, folder: Path) -> None:
+        self.flags = flags
+        self.results = results
+        self.programs = folder
+
+    def record(self, name: str, stage: str, system: str, figures: Figures) -> None:
+        self.results.workloads.setdefault(name, {}).setdefault(stage, {})[system] = figures
+        note(f"{stage} {name}, {system}: {figures.get('error', 'done')}")
+        self.results.save(self.flags.out / "results.json")
+
+    def ask_peer(self, words: Sequence[str], deadline: Deadline) -> list[Figures]:
+        python = self.flags.peer
+        environment = os.environ | {
+            "PATH": f"{python.parent}:{os.environ.get('PATH', '')}",  # It looks for ptxas there.
+            "JAX_PLATFORMS": "cuda",  # Never fall back to the CPU in silence.
+            "JAX_ENABLE_COMPILATION_CACHE": "false",
+        }
+        size = ["--test-size"] if self.flags.test_size else []
+        command = [str(python), str(HERE / "peer.py"), *words, *size]
+        output = programs.run_tool(command, deadline.seconds_left(), environment)
+        lines = [last_json(line) for line in output.splitlines() if line.startswith("{")]
+        return lines or [last_json(output)]
+
+    def compile_all(self, names: Sequence[str], deadline: Deadline) -> None:
+        modes = PEER_MODES if self.flags.peer else {}
+        our_deadline = deadline.share(1 + len(modes))
+        for name in names:
+            command = [str(self.flags.tools / "hlo-opt"), str(self.programs / f"{name}.hlo")]
+            command += ["--target=h100", "--stage=stats"]
+            try:
+                figures = last_json(programs.run_tool(command, our_deadline.seconds_left()))
+            except ToolError as error:
+                figures = {"error": str(error)}
+            self.record(name, "compile", OURS, figures)
+        for i, (system, mode) in enumerate(modes.items()):
+            note(f"compiling with {system}")
+            try:
+                lines = self.ask_peer(["compile", *names, *mode], deadline.share(len(modes) - i))
+            except ToolError as error:
+                lines = [{"error": str(error)}] * len(names)
+            for name, figures in zip(names, lines, strict=True):
+                self.record(name, "compile", system, figures)
+
+    def run_ours(self, name: str, outputs: Path, deadline: Deadline) -> Figures:
+        """Each sample is the last call of a process of its own, which also compiles afresh."""
+        specs = WORKLOADS[name].build(not self.flags.test_size)[1]
+        command = [str(self.flags.tools / "hlo-run"), str(self.programs / f"{name}.hlo")]
+        command += ["--device=cuda", f"--repeat={self.flags.repeat}", "--stats"]
+        command += [f"--output_dir={outputs}"]
+        command += [
+            programs.save_arguments(outputs.parent, programs.leaves(programs.draw_arguments(specs)))
+        ]
+        samples, digests = [], []
+        for _ in range(self.flags.samples):
+            figures = last_json(programs.run_tool(command, deadline.seconds_left()))
+            samples.append(figures.pop("seconds"))
+            digests.append(digest_results(outputs))
+        figures["same_bits"] = all(digest == digests[0] for digest in digests)
+        if not self.results.simulated:
+            figures |= {"seconds": statistics.median(samples), "samples": samples}
+        return figures
+
+    def run_one(self, name: str, modes: dict[str, list[str]], deadline: Deadline) -> None:
+        with tempfile.TemporaryDirectory() as scratch:
+            outputs = Path(scratch, "results")
+            words = [f"--repeat={self.flags.repeat}", f"--samples={self.flags.samples}"]
+            try:
+                figures = self.run_ours(name, outputs, deadline.share(2 if modes else 1))
+                words.append(f"--compare={outputs}")
+            except ToolError as error:
+                figures = {"error": str(error)}
+            self.record(name, "run", OURS, figures)
+            for system, mode in modes.items():
+                try:
+                    figures = self.ask_peer(["run", name, *words, *mode], deadline)[0]
+                except ToolError as error:
+                    figures = {"error": str(error)}
+                self.record(name, "run", system, figures)
+
+    def run_all(self, names: Sequence[str], deadline: Deadline) -> None:
+        modes = PEER_MODES if self.flags.peer and not self.results.simulated else {}
+        if modes and not self.results.roofs:
+            try:
+                self.results.roofs = self.ask_peer(["roofs"], deadline.share(4))[0]
+            except ToolError as error:
+                note(f"The roofs could not be measured, so the shares are left out: {error}")
+        for i, name in enumerate(names):
+            self.results.work[name] = json.loads((self.programs / f"{name}.json").read_text())
+            self.run_one(name, modes, deadline.share(len(names) - i))
+
+
+def parse_flags(words: Sequence[str]) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
+    add = parser.add_argument
+    add("picks", nargs="*", help="workloads, by name or family; default all")
+    add("--no-peer", action="store_true", help="leave OpenXLA out, and do not install it")
+    add("--peer", type=Path, metavar="PYTHON", help="use this Python's CUDA build of JAX")
+    add("--only", choices=["compile", "run"], help="take only one kind of measurement")
+    add("--test-size", action="store_true", help="use the small sizes of check.py")
+    add("--repeat", type=int, default=6, help="which call of a process is timed (default 6)")
+    add("--samples", type=int, default=3, help="timings to take the median of (default 3)")
+    add("--seconds", type=float, help="time allowed in all; what overruns its share is stopped")
+    add("--out", type=Path, default=HERE.parent / "out/bench", help="default out/bench")
+    add("--append", action="store_true", help="keep the other figures that are already there")
+    add("--tools", type=Path, default=HERE.parent / "bazel-bin/tools", metavar="DIR")
+    add("--programs", type=Path, metavar="DIR", help="use an export of check.py")
+    flags = parser.parse_args(words)
+    if flags.repeat < 1 or flags.samples < 2:
+        parser.error("--repeat must be 1 or more, and --samples 2 or more so that bits can differ")
+    return flags
+
+
+def open_results(flags: argparse.Namespace, gpu: Gpu | None) -> Results:
+    fresh = Results(
+        size="test" if flags.test_size else "full",
+        cores=len(os.sched_getaffinity(0)),
+        device=gpu.name if gpu else None,
+        simulated=bool(gpu and gpu.simulated),
+    )
+    path = flags.out / "results.json"
+    if not (flags.append and path.exists()):
+        return fresh
+    earlier = Results.load(path)
+    if dataclasses.replace(earlier, workloads={}, work={}, roofs=None) != fresh:
+        raise SystemExit(f"error: {path} is of another machine or size. Choose another folder.")
+    return earlier
+
+
+def main(words: Sequence[str]) -> int:
+    flags = parse_flags(words)
+    names = programs.pick(flags.picks, {name: w.family for name, w in WORKLOADS.items()})
+    programs.keep_jax_on_the_cpu()
+    gpu = find_gpu()
+    if flags.only == "run" and not gpu:
+        raise SystemExit("error: --only=run needs an NVIDIA GPU, and none was found.")
+    runs = gpu is not None and flags.only != "compile"
+    if runs and gpu and gpu.simulated and not flags.test_size:
+        note("Full sizes are too large for a simulated GPU: add --test-size to run on it.")
+        if flags.only == "run":
+            return 1
+        runs = False
+    results = open_results(flags, gpu)
+    flags.peer = None if flags.no_peer else flags.peer or install_peer()
+    flags.out.mkdir(parents=True, exist_ok=True)
+
+    deadline = Deadline(None if flags.seconds is None else time.monotonic() + flags.seconds)
+    stages = ["compile"] * (flags.only != "run") + ["run"] * runs
+    with tempfile.TemporaryDirectory() as scratch:
+        session = Session(flags, results, flags.programs or Path(scratch))
+        for name in [] if flags.programs else names:
+            programs.export_workload(session.programs, name, full=not flags.test_size)
+        if "compile" in stages:
+            session.compile_all(names, deadline.share(len(stages)))
+        if "run" in stages:
+            session.run_all(names, deadline)
+
+    (flags.out / "results.svg").write_text(chart.draw(results))
+    print(report.tables(results, names, stages))
+    if not gpu:
+        print("No NVIDIA GPU was found, so nothing was run.")
+    print(f"Wrote results.json and results.svg to {flags.out}")
+    ours = [results.workloads[name][stage][OURS] for name in names for stage in stages]
+    return int(any("error" in figures or figures.get("same_bits") is False for figures in ours))
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

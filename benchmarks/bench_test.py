@@ -1,0 +1,154 @@
+"""Tests the benchmarks with scripts in place of the tools and the peer."""
+
+import argparse
+import json
+from xml.etree import ElementTree
+
+import bench
+import jax.numpy as jnp
+import numpy as np
+import peer
+import programs
+import pytest
+from check import find_fault
+from gpu import Gpu
+from jax import lax
+from report import COMPILE_TIME, OURS, PEER, TEMPORARIES, Results
+
+HLO_OPT = """echo '{"compile_seconds": 0.5, "launch_sites": 3, "temp_bytes": 0,\
+ "max_registers": 40, "min_occupancy": 0.75}'"""
+HLO_RUN = """
+for word; do case $word in --output_dir=*) out=${word#*=};; esac; done
+mkdir -p "$out"; echo BITS > "$out/0.npy"
+echo '{"seconds": 0.001234, "graph_launches": 1, "node_updates": 0}'"""
+PEER_PYTHON = """case $2 in
+compile) echo '{"compile_seconds": 2, "launch_sites": 6, "temp_bytes": 0}';;
+roofs) echo '{"bytes_per_second": 1e9, "flops_per_second": {"float32": 1e12}}';;
+run) echo '{"seconds": 0.002468, "same_bits": false, "difference": 1e-7}';;
+esac"""
+
+
+@pytest.fixture
+def run_bench(tmp_path, monkeypatch, capsys):
+    """Returns a function that gives the exit status, the tables and the JSON."""
+
+    def run(gpu, *words, **replaced):
+        scripts = {"opt": HLO_OPT, "run": HLO_RUN, "python": PEER_PYTHON} | replaced
+        for name, script in scripts.items():
+            (tmp_path / f"hlo-{name}").write_text(f"#!/bin/sh\n{script}\n")
+            (tmp_path / f"hlo-{name}").chmod(0o755)
+        monkeypatch.setattr(bench, "find_gpu", lambda: gpu)
+        places = [f"--tools={tmp_path}", f"--out={tmp_path}", f"--peer={tmp_path}/hlo-python"]
+        status = bench.main(["softmax", "--test-size", *places, *words])
+        tables = " ".join(capsys.readouterr().out.split())
+        return status, tables, json.loads((tmp_path / "results.json").read_text())
+
+    return run
+
+
+def test_without_a_gpu_it_only_compiles(run_bench, tmp_path):
+    status, tables, saved = run_bench(None)
+    assert status == 0
+    assert "softmax | 0.50 2.00 2.00 | 3 6 6 | 0.0 0.0 0.0 | 40 75%" in tables
+    assert "against xla_gpu | 4.00x 4.00x" in tables
+    assert list(saved["workloads"]["softmax"]) == ["compile"]
+    assert "softmax" in ElementTree.parse(tmp_path / "results.svg").getroot().itertext()
+
+
+def test_a_gpu_adds_run_times_and_the_roofline(run_bench):
+    status, tables, _ = run_bench(Gpu("H100", simulated=False))
+    assert status == 0
+    # 67 x 1000 floats in and out take 0.536 ms at 1 GB/s.
+    assert "softmax | 1.234 2.468 2.468 | 43.4% memory | yes NO NO | 1 0 | 1e-07" in tables
+
+
+def test_a_simulated_gpu_gives_no_times(run_bench, tmp_path):
+    status, tables, saved = run_bench(Gpu("H100", simulated=True))
+    assert status == 0
+    assert saved["workloads"]["softmax"]["run"] == {
+        OURS: {"graph_launches": 1, "node_updates": 0, "same_bits": True}
+    }
+    assert "Run time" not in tables + (tmp_path / "results.svg").read_text()
+
+
+def test_results_that_vary_are_a_failure(run_bench):
+    status, _, saved = run_bench(Gpu("H100", False), run=HLO_RUN.replace("BITS", "$$"))
+    assert status == 1
+    assert saved["workloads"]["softmax"]["run"][OURS]["same_bits"] is False
+
+
+def test_goes_on_when_the_peer_or_a_tool_fails(run_bench):
+    status, tables, _ = run_bench(None, python="echo broken >&2; exit 3")
+    assert status == 0
+    assert "OpenXLA failed on softmax: exit 3: broken" in tables
+    status, tables, _ = run_bench(None, opt="echo nonsense")
+    assert status == 1
+    assert "softmax | failed 2.00 2.00" in tables
+
+
+def test_appends_only_to_results_of_the_same_machine(run_bench):
+    run_bench(Gpu("H100", False), "--only=compile")
+    _, _, saved = run_bench(Gpu("H100", False), "--only=run", "--append")
+    assert list(saved["workloads"]["softmax"]) == ["compile", "run"]
+    with pytest.raises(SystemExit, match="another machine"):
+        run_bench(Gpu("H200", False), "--append")
+
+
+def test_picks_by_name_or_family():
+    families = {"a": "x", "b": "y", "c": "y", "d": "z"}
+    assert programs.pick(["y", "a"], families) == ["a", "b", "c"]
+    with pytest.raises(SystemExit, match="unknown program or family: e"):
+        programs.pick(["a", "e"], families)
+
+
+def test_means_leave_out_what_any_system_failed_and_survive_zeros():
+    def row(ours, theirs):
+        return {"compile": {OURS: ours, PEER: theirs}}
+
+    def figures(size):
+        return {"compile_seconds": size, "temp_bytes": 2**20 * size * (size > 2)}
+
+    results = Results("full", 1, None, False)
+    results.workloads = {
+        "a": row(figures(1), figures(2)),
+        "b": row(figures(4), figures(32)),
+        "c": row(figures(1000), {"error": "no"}),
+    }
+    assert results.means(COMPILE_TIME, "abc") == pytest.approx({OURS: 2, PEER: 8})
+    assert results.means(TEMPORARIES, "abc") == pytest.approx({OURS: 2, PEER: 32**0.5})
+
+
+def test_work_counts_each_step_of_a_scan_and_no_unused_argument():
+    def program(x, w, unused, image, kernel):
+        y = lax.scan(lambda x, _: (x @ w, None), x, length=5)[0]
+        return y, lax.conv(image, kernel, (1, 1), "VALID")
+
+    shapes = [(2, 3), (3, 3), (100,), (1, 2, 4, 4), (5, 2, 3, 3)]
+    work = programs.count_work(program, tuple(map(jnp.zeros, shapes)))
+    assert work.bytes == 4 * (6 + 9 + 32 + 90 + 6 + 20)
+    assert work.flops == {"float32": 5 * 2 * 2 * 3 * 3 + 2 * 20 * 18}
+
+
+def test_the_peer_compares_its_results_with_ours(tmp_path):
+    np.save(tmp_path / "0.npy", np.zeros((67, 1000), np.float32))
+    flags = argparse.Namespace(test_size=True, repeat=2, samples=3, compare=tmp_path)
+    figures = peer.run_workload("softmax", flags, {})
+    assert (figures["same_bits"], len(figures["samples"]), figures["difference"]) == (True, 3, 1)
+
+
+@pytest.mark.parametrize(
+    ("got", "again", "tolerance", "fault"),
+    [
+        ([1, np.nan], [1, np.nan], 0, None),
+        ([1.01, np.nan], [1.01, np.nan], 0.1, None),
+        ([1.01, np.nan], [1.01, np.nan], 0, "element 0"),
+        ([1.01, np.nan], [1.01, np.nan], 1e-3, "has error"),
+        ([np.nan, np.nan], [np.nan, np.nan], 0.1, "has error"),
+        ([1, 0], [1, 0], 0.1, "element 1"),
+        ([1, np.nan], [1.01, np.nan], 0.1, "between two runs"),
+        ([1], [1], 0.1, "want float32(2,)"),
+    ],
+)
+def test_the_checker_finds_each_kind_of_fault(got, again, tolerance, fault):
+    found = find_fault(*([np.float32(x)] for x in (got, again, [1, np.nan])), tolerance)
+    assert found is None if fault is None else fault in found

@@ -1,0 +1,190 @@
+"""The results of the benchmarks, what follows from them, and their tables."""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+import statistics
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+Figures = dict[str, Any]
+
+OURS, PEER, PEER_DETERMINISTIC = "xla_gpu", "openxla", "openxla_deterministic"
+LABELS = {OURS: "xla_gpu", PEER: "OpenXLA", PEER_DETERMINISTIC: "OpenXLA det."}
+
+
+@dataclasses.dataclass(frozen=True)
+class Metric:
+    """A figure that every system reports, and of which less is better."""
+
+    title: str
+    stage: str
+    key: str
+    unit: float
+    digits: int
+    floor: float  # In means and the chart, which cannot take a zero, less counts as this much.
+
+
+COMPILE_TIME = Metric("Compile time, s", "compile", "compile_seconds", 1, 2, 1e-3)
+LAUNCH_SITES = Metric("Launch sites", "compile", "launch_sites", 1, 0, 1)
+TEMPORARIES = Metric("Temporaries, MiB", "compile", "temp_bytes", 2**20, 1, 1)
+RUN_TIME = Metric("Run time, ms", "run", "seconds", 1e-3, 3, 1e-3)
+METRICS = (COMPILE_TIME, LAUNCH_SITES, TEMPORARIES, RUN_TIME)
+
+
+@dataclasses.dataclass
+class Results:
+    size: str
+    cores: int
+    device: str | None
+    simulated: bool
+    # By workload, stage and system.
+    workloads: dict[str, dict[str, dict[str, Figures]]] = dataclasses.field(default_factory=dict)
+    work: dict[str, Figures] = dataclasses.field(default_factory=dict)
+    roofs: Figures | None = None
+
+    @classmethod
+    def load(cls, path: Path) -> Results:
+        saved = json.loads(path.read_text())
+        return cls(*(saved[field.name] for field in dataclasses.fields(cls)))
+
+    def save(self, path: Path) -> None:
+        derived = {
+            "geometric_means": {m.key: self.means(m, list(self.workloads)) for m in METRICS},
+            "roofline": {name: self.roofline(name) for name in self.work},
+        }
+        path.write_text(json.dumps(dataclasses.asdict(self) | derived, indent=1) + "\n")
+
+    def figures(self, name: str, stage: str, system: str) -> Figures:
+        return self.workloads.get(name, {}).get(stage, {}).get(system, {})
+
+    def value(self, metric: Metric, name: str, system: str) -> float | None:
+        value = self.figures(name, metric.stage, system).get(metric.key)
+        return None if value is None else value / metric.unit
+
+    def columns(self, metric: Metric, names: Sequence[str]) -> dict[str, dict[str, float]]:
+        """The values there are, raised to the floor, for each system that has any."""
+        columns: dict[str, dict[str, float]] = {}
+        for system in LABELS:
+            for name in names:
+                if (value := self.value(metric, name, system)) is not None:
+                    columns.setdefault(system, {})[name] = max(value, metric.floor)
+        return columns
+
+    def means(self, metric: Metric, names: Sequence[str]) -> dict[str, float]:
+        """Geometric means over the workloads that all systems got through, so that they compare."""
+        columns = self.columns(metric, names)
+        shared = [name for name in names if all(name in column for column in columns.values())]
+        return {
+            system: statistics.geometric_mean(column[name] for name in shared)
+            for system, column in columns.items()
+            if shared
+        }
+
+    def roofline(self, name: str) -> Figures | None:
+        """Which roof binds the workload, and the share of it that xla_gpu reaches."""
+        seconds = self.figures(name, "run", OURS).get("seconds")
+        if not seconds or not self.roofs:
+            return None
+        work, rates = self.work[name], self.roofs["flops_per_second"]
+        memory = work["bytes"] / self.roofs["bytes_per_second"]
+        fastest = max(rates.values())
+        compute = sum(count / rates.get(dtype, fastest) for dtype, count in work["flops"].items())
+        bound = "memory" if memory >= compute else "compute"
+        return {"bound": bound, "share": max(memory, compute) / seconds}
+
+
+@dataclasses.dataclass(frozen=True)
+class Column:
+    group: str
+    title: str
+    cells: list[str]
+    footer: Sequence[str] = ("", "")
+
+
+def layout(columns: Sequence[Column]) -> str:
+    """Lines the columns up, the first to the left, with each group's title above its columns."""
+    blocks: dict[str, list[str]] = {}
+    for column in columns:
+        texts = [column.title, *column.cells, *column.footer]
+        width = max(map(len, texts))
+        texts = [text.rjust(width) if blocks else text.ljust(width) for text in texts]
+        if earlier := blocks.get(column.group):
+            texts = [f"{left}  {right}" for left, right in zip(earlier, texts, strict=True)]
+        blocks[column.group] = texts
+    padded = [
+        [text.rjust(len(group)) for text in (group.center(len(texts[0])), *texts)]
+        for group, texts in blocks.items()
+    ]
+    rows = [row for row in zip(*padded, strict=True) if "".join(row).strip()]
+    return "\n".join(" | ".join(row).rstrip() for row in rows)
+
+
+def table(results: Results, names: Sequence[str], stage: str) -> str:
+    systems = [s for s in LABELS if any(results.figures(name, stage, s) for name in names)]
+
+    def cells(system: str, key: str, show: Callable[[Any], str]) -> list[str]:
+        rows = [results.figures(name, stage, system) for name in names]
+        return [
+            "failed" if "error" in row else "-" if row.get(key) is None else show(row[key])
+            for row in rows
+        ]
+
+    def compared(metric: Metric) -> list[Column]:
+        means, columns = results.means(metric, names), []
+        for system in systems:
+            texts = cells(system, metric.key, lambda v: f"{v / metric.unit:.{metric.digits}f}")
+            mean = f"{means[system]:.{max(metric.digits, 1)}f}" if system in means else "-"
+            has_ratio = system != OURS and {OURS, system} <= means.keys()
+            ratio = f"{means[system] / means[OURS]:.2f}x" if has_ratio else ""
+            columns.append(Column(metric.title, LABELS[system], texts, (mean, ratio)))
+        return columns
+
+    has_means = stage == "compile" or not results.simulated
+    footer = ("geometric mean" * has_means, "against xla_gpu" * (len(systems) > 1))
+    columns = [Column("", "Workload", list(names), footer)]
+    if stage == "compile":
+        columns += [*compared(COMPILE_TIME), *compared(LAUNCH_SITES), *compared(TEMPORARIES)]
+        return layout(
+            [
+                *columns,
+                Column("Worst kernel", "registers", cells(OURS, "max_registers", str)),
+                Column("Worst kernel", "occupancy", cells(OURS, "min_occupancy", "{:.0%}".format)),
+            ]
+        )
+    if not results.simulated:
+        roofs = [results.roofline(name) for name in names]
+        shares = [f"{roof['share']:.1%} {roof['bound']:7}" if roof else "-" for roof in roofs]
+        columns += [*compared(RUN_TIME), Column("Roofline", "xla_gpu", shares)]
+    for system in systems:
+        texts = cells(system, "same_bits", lambda same: "yes" if same else "NO")
+        columns.append(Column("Same bits", LABELS[system], texts))
+    columns.append(Column("One call", "graphs", cells(OURS, "graph_launches", str)))
+    columns.append(Column("One call", "updates", cells(OURS, "node_updates", str)))
+    if PEER in systems:
+        columns.append(Column("Results", "differ by", cells(PEER, "difference", "{:.0e}".format)))
+    return layout(columns)
+
+
+def caption(results: Results, stage: str) -> str:
+    if stage == "compile":
+        return f"Compiled for an H100 at {results.size} size, on {results.cores} CPU cores"
+    if results.simulated:
+        return f"Run at {results.size} size on a simulated GPU, which gives no times"
+    return f"Run at {results.size} size on {results.device}"
+
+
+def tables(results: Results, names: Sequence[str], stages: Sequence[str]) -> str:
+    parts = []
+    for stage in stages:
+        parts += [f"\n{caption(results, stage)}\n", table(results, names, stage)]
+        failures: dict[tuple[str, str], list[str]] = {}
+        for name in names:
+            for system, label in LABELS.items():
+                if error := results.figures(name, stage, system).get("error"):
+                    failures.setdefault((label, error), []).append(name)
+        for (label, error), failed in failures.items():
+            parts.append(f"{label} failed on {', '.join(failed)}: {error}")
+    return "\n".join(parts)
