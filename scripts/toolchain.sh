@@ -51,6 +51,11 @@ install_rocm_files() {
 # Newer than the compiler, because it skips system headers and so takes half the time.
 install_clang_tidy() { install_once "$XLA_GPU_CLANG_TIDY" install_packages clang-tools=22.1.0; }
 
+# The headers that nvcc needs beyond the toolchain. tests/sim/ptx/BUILD names this folder too.
+install_nvcc_headers() {
+  install_once "$XLA_GPU_CACHE/cuda-crt-13.0.88" install_packages --no-deps cuda-crt-dev_linux-64=13.0.88
+}
+
 # Debian packages the Bazel rules, which serves machines that reach package mirrors only.
 # Where this fails, Bazel downloads the rules itself.
 unpack_debian_rules() (
