@@ -29,7 +29,8 @@ double SmallestNormal(Type type) {
 }
 
 // The value of the element in the low bits of `bits`.
-double Decode(Type type, uint64_t bits, bool flushes = false) {
+[[gnu::always_inline]] inline double Decode(Type type, uint64_t bits,
+                                            bool flushes = false) {
   double value = 0;
   switch (type.format) {
     case ElementType::kF32:
@@ -37,6 +38,9 @@ double Decode(Type type, uint64_t bits, bool flushes = false) {
       break;
     case ElementType::kBF16:
       value = ToFloat(bits << 16);
+      break;
+    case ElementType::kF64:
+      value = std::bit_cast<double>(bits);
       break;
     default:
       value = DecodeFloat(type.format, bits & Extender(type).mask);
@@ -46,7 +50,8 @@ double Decode(Type type, uint64_t bits, bool flushes = false) {
              : value;
 }
 
-uint64_t EncodeNearest(Type type, double value) {
+[[gnu::always_inline]] inline uint64_t EncodeNearest(Type type, double value) {
+  if (type.format == ElementType::kF64) return std::bit_cast<uint64_t>(value);
   const auto single = static_cast<float>(value);
   const auto bits = std::bit_cast<uint32_t>(single);
   if (type.format == ElementType::kF32) return bits;
@@ -56,7 +61,8 @@ uint64_t EncodeNearest(Type type, double value) {
 }
 
 // Rounds `value` to one element of the result, as the modifiers say.
-uint64_t Encode(const Instruction& in, double value, bool flushes) {
+[[gnu::always_inline]] inline uint64_t Encode(const Instruction& in,
+                                              double value, bool flushes) {
   const Type type = in.type;
   if (in.saturates) value = value > 0 ? std::min(value, 1.0) : 0.0;
   if (std::isnan(value))
@@ -91,6 +97,11 @@ using Function = double (*)(double, double, double);
 }
 
 double Sum(double a, double b, double) { return a + b; }
+double Difference(double a, double b, double) { return a - b; }
+double Product(double a, double b, double) { return a * b; }
+double Quotient(double a, double b, double) { return a / b; }
+double Absolute(double a, double, double) { return std::fabs(a); }
+double Negated(double a, double, double) { return -a; }
 double Fma(double a, double b, double c) { return std::fma(a, b, c); }
 
 // For types narrower than f64, whose products are exact. An inexact sum is made
@@ -117,8 +128,9 @@ double KeepingNan(double a, double b, double c) {
   return std::isunordered(a, b) ? kNan : kFunction(a, b, c);
 }
 
-// For what f32 kernels spend their time on.
-template <float (*kCompute)(float, float, float)>
+// For the f32 instructions without modifiers, on which kernels spend their
+// time.
+template <auto kCompute>
 void MapSingle(const Instruction& in, Warp& warp, LaneMask lanes) {
   uint64_t* result = warp.Write(in.operands[0]);
   const uint64_t *a = warp.Read(in.operands[1]), *b = warp.Read(in.operands[2]),
@@ -129,10 +141,6 @@ void MapSingle(const Instruction& in, Warp& warp, LaneMask lanes) {
   });
 }
 
-float SingleSum(float a, float b, float) { return a + b; }
-float SingleDifference(float a, float b, float) { return a - b; }
-float SingleProduct(float a, float b, float) { return a * b; }
-float SingleQuotient(float a, float b, float) { return a / b; }
 float SingleFma(float a, float b, float c) { return std::fma(a, b, c); }
 
 enum Allowed : uint8_t { kRounding = 1, kApproximation = 2, kSaturation = 4 };
@@ -147,18 +155,12 @@ struct Operation {
 
 // The last three are no opcodes; a modifier or a type selects them.
 constexpr Operation kOperations[] = {
-    {"add", 2, kRounding | kSaturation, Sum, MapSingle<SingleSum>},
-    {"sub", 2, kRounding | kSaturation,
-     [](double a, double b, double) { return a - b; },
-     MapSingle<SingleDifference>},
-    {"mul", 2, kRounding | kSaturation,
-     [](double a, double b, double) { return a * b; },
-     MapSingle<SingleProduct>},
+    {"add", 2, kRounding | kSaturation, Sum, MapSingle<Sum>},
+    {"sub", 2, kRounding | kSaturation, Difference, MapSingle<Difference>},
+    {"mul", 2, kRounding | kSaturation, Product, MapSingle<Product>},
     {"fma", 3, kRounding | kSaturation, Fma, MapSingle<SingleFma>},
     {"mad", 3, kRounding | kSaturation, Fma, MapSingle<SingleFma>},
-    {"div", 2, kRounding | kApproximation,
-     [](double a, double b, double) { return a / b; },
-     MapSingle<SingleQuotient>},
+    {"div", 2, kRounding | kApproximation, Quotient, MapSingle<Quotient>},
     {"rcp", 1, kRounding | kApproximation,
      [](double a, double, double) { return 1 / a; }},
     {"sqrt", 1, kRounding | kApproximation,
@@ -175,12 +177,12 @@ constexpr Operation kOperations[] = {
      [](double a, double, double) { return std::exp2(a); }},
     {"tanh", 1, kApproximation,
      [](double a, double, double) { return std::tanh(a); }},
-    {"abs", 1, 0, [](double a, double, double) { return std::fabs(a); }},
-    {"neg", 1, 0, [](double a, double, double) { return -a; }},
-    {"min", 2, 0, Minimum},
-    {"max", 2, 0, Maximum},
-    {"minNaN", 2, 0, KeepingNan<Minimum>},
-    {"maxNaN", 2, 0, KeepingNan<Maximum>},
+    {"abs", 1, 0, Absolute, MapSingle<Absolute>},
+    {"neg", 1, 0, Negated, MapSingle<Negated>},
+    {"min", 2, 0, Minimum, MapSingle<Minimum>},
+    {"max", 2, 0, Maximum, MapSingle<Maximum>},
+    {"minNaN", 2, 0, KeepingNan<Minimum>, MapSingle<KeepingNan<Minimum>>},
+    {"maxNaN", 2, 0, KeepingNan<Maximum>, MapSingle<KeepingNan<Maximum>>},
     {"fmaNarrow", 3, 0, NarrowFma},
 };
 
@@ -229,6 +231,10 @@ void DecodeArithmetic(Statement& s, const Operation* operation) {
   in.saturates = (allowed & kSaturation) != 0 && s.Take("sat");
   in.rectifies =
       operation->function == Fma && in.type.bits == 16 && s.Take("relu");
+  if (operation->function == Minimum && s.Take("NaN"))
+    operation = FindOperation("minNaN");
+  if (operation->function == Maximum && s.Take("NaN"))
+    operation = FindOperation("maxNaN");
   const std::string_view pattern("dsss", 1 + operation->sources);
   const bool is_nearest = in.rounding == Rounding::kNearest;
   if (in.type.bits == 32 && is_nearest && !in.flushes && !in.saturates &&
@@ -237,10 +243,7 @@ void DecodeArithmetic(Statement& s, const Operation* operation) {
   }
   if (operation->function == Fma && in.type.bits < 64 && is_nearest)
     operation = FindOperation("fmaNarrow");
-  if (operation->function == Minimum && s.Take("NaN"))
-    operation = FindOperation("minNaN");
-  if (operation->function == Maximum && s.Take("NaN"))
-    operation = FindOperation("maxNaN");
+
   in.variant = operation - kOperations;
   s.Bind(pattern, Arithmetic);
 }

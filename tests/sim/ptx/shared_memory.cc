@@ -22,6 +22,14 @@ bool PairsUp(const LaneAddresses& offsets, LaneMask lanes, int distance) {
 
 // Aligned accesses of one size collide exactly when their first words do.
 int ExtraPasses(const LaneAddresses& offsets, LaneMask lanes) {
+  uint32_t used_banks = 0, reused_banks = 0;
+  ForEachLane(lanes, [&](int i) {
+    const uint32_t bank = uint32_t{1} << offsets[i] / kBankBytes % kBanks;
+    reused_banks |= used_banks & bank;
+    used_banks |= bank;
+  });
+  if (reused_banks == 0) return 0;
+
   std::array<LaneMask, kBanks> served = {};  // A lane for each distinct word.
   int extra = 0;
   ForEachLane(lanes, [&](int i) {
@@ -87,7 +95,7 @@ void SharedMemory::SyncWarp(int warp, LaneMask lanes, LaneMask live) {
   }
 }
 
-void SharedMemory::Add(Users& users, int warp, int lane) {
+inline void SharedMemory::Add(Users& users, int warp, int lane) {
   if (users.time < block_synced_) {
     users = {.warp = static_cast<int16_t>(warp)};
   } else if (users.warp != warp) {
@@ -100,9 +108,16 @@ void SharedMemory::Add(Users& users, int warp, int lane) {
   users.lanes |= LaneBit(lane);
 }
 
-bool SharedMemory::Follows(const Users& users, int warp, int lane,
-                           const char* action) {
+inline bool SharedMemory::Follows(const Users& users, int warp, int lane,
+                                  const char* action) {
   if (users.time < block_synced_) return true;
+  const bool is_alone = users.warp == warp && users.lanes == LaneBit(lane) &&
+                        users.other_thread < 0;
+  return is_alone || FollowsInWarp(users, warp, lane, action);
+}
+
+bool SharedMemory::FollowsInWarp(const Users& users, int warp, int lane,
+                                 const char* action) {
   const WarpOrder& order = warps_[warp];
   int rival = users.other_thread;
   if (users.warp != warp) {

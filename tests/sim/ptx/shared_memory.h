@@ -67,7 +67,10 @@ class SharedMemory {
   };
 
   void Add(Users& users, int warp, int lane);
+  // Whether the thread is ordered after all of `users`, who did `action`.
   bool Follows(const Users& users, int warp, int lane, const char* action);
+  bool FollowsInWarp(const Users& users, int warp, int lane,
+                     const char* action);
 
   std::vector<std::byte> bytes_;
   std::vector<Cell> cells_;
