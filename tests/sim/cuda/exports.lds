@@ -1,0 +1,7 @@
+{
+  global:
+    cu[A-Z]*;
+    XlaGpuSimHooks;
+  local:
+    *;
+};
