@@ -210,13 +210,15 @@ absl::StatusOr<DeviceAddress> Allocator::TakeWholeRegion(int64_t bytes,
 
 absl::StatusOr<DeviceAddress> Allocator::TakeArena(int64_t bytes, Pool& pool) {
   const int64_t page = memory_.page_bytes();
-  // There is a guard page on either side.
-  const int64_t needed = RoundUp(bytes, page) + 2 * page;
-  if (pool.arena.bytes() < needed) {
-    // Room for any request that can succeed, unless addresses are rationed, and
-    // then the arena has to move as it grows.
+  const int64_t guard = device_.checks_memory() ? page : 0;
+  const int64_t needed = RoundUp(bytes, page) + 2 * guard;
+  if (pool.arena.bytes() < needed ||
+      (!memory_.can_remap() && pool.arena_bytes == 0)) {
+    // Room for any request that can succeed. If addresses are rationed or
+    // cannot be remapped, the arena has to move as it grows.
+    const int64_t ample = RoundUp(memory_.capacity_bytes(), page) + 2 * guard;
     absl::StatusOr<Reservation> range =
-        memory_.Reserve(RoundUp(memory_.capacity_bytes(), page) + 2 * page);
+        memory_.Reserve(memory_.can_remap() ? ample : needed);
     if (absl::IsResourceExhausted(range.status()))
       range = memory_.Reserve(needed);
     RETURN_IF_ERROR(range.status());
@@ -225,13 +227,14 @@ absl::StatusOr<DeviceAddress> Allocator::TakeArena(int64_t bytes, Pool& pool) {
   }
   if (const int64_t missing = RoundUp(bytes, page) - pool.arena_bytes;
       missing > 0) {
-    ASSIGN_OR_RETURN(Pages pages,
-                     MapNewPages(pool.arena, page + pool.arena_bytes, missing));
+    ASSIGN_OR_RETURN(
+        Pages pages,
+        MapNewPages(pool.arena, guard + pool.arena_bytes, missing));
     pool.arena_pages.push_back(std::move(pages));
     pool.arena_bytes += missing;
   }
   pool.arena_is_lent = true;
-  return PlaceIn(pool.arena.id() + page, pool.arena_bytes, bytes);
+  return PlaceIn(pool.arena.id() + guard, pool.arena_bytes, bytes);
 }
 
 absl::StatusOr<Allocator::Region*> Allocator::AddRegion(int64_t bytes,

@@ -76,8 +76,8 @@ class Allocator {
   absl::StatusOr<Allocation> Allocate(int64_t bytes, Stream& stream);
 
   // Lends the arena that the programs on `stream` share for their temporaries.
-  // It grows in place, so its address stays the same from one loan to the next.
-  // Blocks while it is lent.
+  // Its address stays the same from one loan to the next, even as it grows if
+  // the device can remap. Blocks while it is lent.
   absl::StatusOr<Allocation> BorrowArena(int64_t bytes, Stream& stream);
 
   // Waits for the streams that have idle pages, and gives those back.

@@ -90,13 +90,15 @@ TEST_P(AllocatorTest, QueuedWorkOutlivesAFreeAndARelease) {
   const Allocation out = Upload(Ints(kMiB, 0));
   {
     const Allocation in = Upload(Ints(kMiB, 3));
-    ASSERT_OK(stream_->Enqueue(Add(out, in, 1)));
+    ASSERT_OK(stream_->Enqueue(
+        CopyOperation{in.address(), out.address(), in.bytes()}));
   }
   ASSERT_OK(allocator_->ReleaseIdleMemory());
-  EXPECT_TRUE(Download(out) == Ints(kMiB, 4));
+  EXPECT_TRUE(Download(out) == Ints(kMiB, 3));
 }
 
 TEST_P(AllocatorTest, AnImpossibleRequestFailsAndLeavesItUsable) {
+  const Allocation held = Upload({0});
   const int64_t capacity = device_->memory().capacity_bytes();
   for (int64_t bytes : {capacity, int64_t{10} << 40, INT64_MAX}) {
     for (const absl::Status& status :
@@ -127,16 +129,16 @@ TEST_P(AllocatorTest, SizesThatNeverRecurDoNotPileUp) {
   EXPECT_LE(allocator_->stats().peak_mapped_bytes, (3 * 38 + 64) * kMiB);
 }
 
-TEST_P(AllocatorTest, TheArenaGrowsInPlace) {
+TEST_P(AllocatorTest, TheArenaGrowsInPlaceIfPagesCanBeRemapped) {
   const DeviceAddress start =
       allocator_->BorrowArena(2 * kMiB, *stream_)->address();
   for (int64_t bytes : {6 * kMiB, 8 * kMiB}) {
     {
       ASSERT_OK_AND_ASSIGN(const Allocation arena,
                            allocator_->BorrowArena(bytes, *stream_));
-      EXPECT_EQ(arena.address(), start);
+      if (device_->memory().can_remap()) EXPECT_EQ(arena.address(), start);
       EXPECT_EQ(allocator_->stats().mapped_bytes, bytes);
-      ASSERT_OK(stream_->Enqueue(FillOperation{start, bytes, 7, 4}));
+      ASSERT_OK(stream_->Enqueue(FillOperation{arena.address(), bytes, 7, 4}));
       EXPECT_TRUE(Download(arena) == Ints(bytes / 4, 7));
     }
     ASSERT_OK(allocator_->ReleaseIdleMemory());

@@ -97,16 +97,20 @@ struct CommandBuffer::Command {
   std::variant<BoundOperation, Loop, Branches> action;
   std::vector<Id> after;
 
-  bool is_operation() const {
-    return std::holds_alternative<BoundOperation>(action);
+  bool CanBeNodeOn(const Stream& stream) const {
+    const auto* bound = std::get_if<BoundOperation>(&action);
+    return bound != nullptr &&
+           (stream.graphs_take_transfers() ||
+            std::holds_alternative<LaunchOperation>(bound->operation));
   }
   BoundOperation& bound() { return std::get<BoundOperation>(action); }
 };
 
-// The commands [begin, end): a run of operations, or one loop or branch.
+// The commands [begin, end): a run of nodes, or one command that is none.
 struct CommandBuffer::Segment {
   Id begin = 0;
   Id end = 0;
+  bool has_nodes = false;
   std::unique_ptr<Graph> graph;
 };
 
@@ -158,8 +162,9 @@ CommandBuffer::Id CommandBuffer::Conditional(
 
 CommandBuffer::Id CommandBuffer::Append(Command command, After after) {
   const Id id = commands_.size();
-  if (id == 0 || !command.is_operation() || !commands_.back().is_operation()) {
-    segments_.push_back({.begin = id});
+  const bool is_node = command.CanBeNodeOn(stream_);
+  if (id == 0 || !is_node || !segments_.back().has_nodes) {
+    segments_.push_back({.begin = id, .has_nodes = is_node});
   }
   segments_.back().end = id + 1;
   command.after.assign(after.begin(), after.end());
@@ -174,7 +179,7 @@ absl::Status CommandBuffer::Submit(Bindings bindings, Counters& counters) {
       RETURN_IF_ERROR(DriveLoop(*loop, stream_, bindings, counters));
     } else if (auto* branches = std::get_if<Branches>(&action)) {
       RETURN_IF_ERROR(DriveBranches(*branches, stream_, bindings, counters));
-    } else if (mode_ == Mode::kDirect) {
+    } else if (mode_ == Mode::kDirect || !segment.has_nodes) {
       RETURN_IF_ERROR(Issue(segment, bindings, counters));
     } else {
       RETURN_IF_ERROR(Replay(segment, bindings, counters));

@@ -25,6 +25,7 @@ struct BoundAddress {
 // when it is first reached, and afterwards only the nodes whose addresses moved
 // are updated. The host drives loops and branches between these graphs. They
 // carry edges like any other command, so that a platform can make them nodes.
+// Where graphs take only launches, copies and fills go between graphs too.
 class CommandBuffer {
  public:
   enum class Mode : uint8_t {

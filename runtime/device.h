@@ -45,7 +45,7 @@ class Graph {
   virtual absl::Status Instantiate() = 0;
 
   // `operation` differs from the node's in its addresses only. Launches that
-  // are already queued keep the old ones.
+  // are already queued keep the old ones. If this fails, build the graph anew.
   virtual absl::Status UpdateNode(int64_t node, const Operation& operation) = 0;
   virtual absl::Status Launch() = 0;
 
@@ -62,6 +62,8 @@ class Stream {
 
   virtual absl::Status Enqueue(const Operation& operation) = 0;
   virtual absl::StatusOr<std::unique_ptr<Graph>> CreateGraph() = 0;
+  // Whether copies and fills can be nodes, as launches always can.
+  virtual bool graphs_take_transfers() const { return true; }
 
   // These two come after the work queued so far, and return when they are done.
   virtual absl::Status CopyToDevice(std::span<const std::byte> from,

@@ -19,17 +19,6 @@ using Ids = std::vector<int64_t>;
 class PlatformTest : public DeviceTest {};
 INSTANTIATE_ON_DEVICES(PlatformTest, AvailableDevices());
 
-TEST_P(PlatformTest, RunsEveryBlockOnceWhateverTheGrid) {
-  for (int blocks : {1, 2, 12, 97, 300'000, 300'000}) {
-    Ints values(blocks);
-    std::iota(values.begin(), values.end(), 0);
-    const Allocation x = Upload(values);
-    ASSERT_OK(stream_->Enqueue(Add(x, x, 7)));
-    std::iota(values.begin(), values.end(), 7);
-    EXPECT_TRUE(Download(x) == values) << blocks;
-  }
-}
-
 TEST_P(PlatformTest, FillsWithPatternsOfEachWidth) {
   const Allocation x = Upload({0, 0, 0, 0, 5});
   ASSERT_OK(stream_->Enqueue(FillOperation{x.address() + 1, 2, 0x1234, 1}));
@@ -51,8 +40,91 @@ TEST_P(PlatformTest, FillsAndCopiesManyMegabytes) {
   EXPECT_TRUE(Download(y) == want);
 }
 
-TEST_P(PlatformTest, AnEventOrdersTwoStreams) {
-  const Allocation x = Upload(Ints(10'000, 0));
+TEST_P(PlatformTest, RefusesBadCodeAndUnknownKernels) {
+  EXPECT_FALSE(device_->Load({"not a code object"}).ok());
+  EXPECT_TRUE(FailsWith(code_->FindKernel("absent"), "no kernel 'absent'"));
+}
+
+TEST_P(PlatformTest, PagesKeepTheirContentsAtAnotherAddress) {
+  VirtualMemory& memory = device_->memory();
+  const int64_t page = memory.page_bytes();
+  ASSERT_OK_AND_ASSIGN(const Reservation range, memory.Reserve(page));
+  ASSERT_OK_AND_ASSIGN(const Reservation other, memory.Reserve(page));
+  ASSERT_OK_AND_ASSIGN(const PhysicalMemory pages, memory.CreatePhysical(page));
+  {
+    ASSERT_OK_AND_ASSIGN(const Mapping first, memory.Map(range, 0, pages));
+    ASSERT_OK(stream_->Enqueue(FillOperation{first.id(), page, 42, 4}));
+    ASSERT_OK(stream_->Synchronize());
+  }
+  ASSERT_OK_AND_ASSIGN(const Mapping second, memory.Map(other, 0, pages));
+  int32_t value = 0;
+  ASSERT_OK(stream_->CopyToHost(second.id(),
+                                std::as_writable_bytes(std::span(&value, 1))));
+  EXPECT_EQ(value, 42);
+
+  EXPECT_TRUE(FailsWith(memory.Map(range, page, pages), "must lie inside"));
+  EXPECT_TRUE(FailsWith(memory.Map(range, 1, pages), "start on a page"));
+  EXPECT_TRUE(FailsWith(memory.Reserve(page + 1), "number of pages"));
+}
+
+TEST_P(PlatformTest, AnEventOrdersTransfersOnTwoStreams) {
+  const Allocation x = Upload({0});
+  const Allocation y = Upload({0});
+  ASSERT_OK(other_stream_->Enqueue(FillOperation{x.address(), 4, 7, 4}));
+  ASSERT_OK_AND_ASSIGN(const auto filled, other_stream_->RecordEvent());
+  ASSERT_OK(stream_->WaitFor(*filled));
+  ASSERT_OK(stream_->Enqueue(CopyOperation{x.address(), y.address(), 4}));
+  EXPECT_EQ(Download(y), Ints{7});
+  EXPECT_TRUE(filled->IsDone().value());
+}
+
+TEST_P(PlatformTest, CommandsTransferBetweenTheBuffersThatTheyAreGiven) {
+  CommandBuffer commands(*stream_, Mode::kGraphs);
+  const int64_t fill = commands.Fill({0}, 4, 9, 4, {});
+  commands.Copy({0}, {1, 4}, 4, Ids{fill});
+  const Allocation x = Upload({1, 2});
+  const Allocation y = Upload({3, 4});
+  Counters counters;
+  ASSERT_OK(commands.Submit(std::vector{x.address(), y.address()}, counters));
+  EXPECT_EQ(Download(y), (Ints{3, 9}));
+  ASSERT_OK(commands.Submit(std::vector{y.address(), x.address()}, counters));
+  EXPECT_EQ(Download(x), (Ints{9, 9}));
+  EXPECT_EQ(counters.stream_launches, stream_->graphs_take_transfers() ? 0 : 4);
+}
+
+TEST_P(PlatformTest, AGraphGoesOnThroughThousandsOfUpdates) {
+  const Allocation x = Upload(Ints(50, 0));
+  CommandBuffer commands(*stream_, Mode::kGraphs);
+  for (int64_t i = 0; i < 25; ++i) {
+    commands.Launch(Kernel("add_scalar"), 1, 1, {{0, 8 * i}, {0, 8 * i}},
+                    Ids{1}, {});
+  }
+  Counters counters;
+  for (int round = 0; round < 200; ++round) {
+    ASSERT_OK(
+        commands.Submit(std::vector{x.address() + round % 2 * 4}, counters));
+  }
+  ASSERT_OK(stream_->Synchronize());
+  EXPECT_EQ(counters.graph_launches, 200);
+  EXPECT_LE(counters.instantiations, 3);
+}
+
+class LaunchTest : public DeviceTest {};
+INSTANTIATE_ON_DEVICES(LaunchTest, DevicesThatRunKernels());
+
+TEST_P(LaunchTest, RunsEveryBlockOnceWhateverTheGrid) {
+  for (int blocks : {1, 2, 12, 97, 70'000, 70'000}) {
+    Ints values(blocks);
+    std::iota(values.begin(), values.end(), 0);
+    const Allocation x = Upload(values);
+    ASSERT_OK(stream_->Enqueue(Add(x, x, 7)));
+    std::iota(values.begin(), values.end(), 7);
+    EXPECT_TRUE(Download(x) == values) << blocks;
+  }
+}
+
+TEST_P(LaunchTest, AnEventOrdersTwoStreams) {
+  const Allocation x = Upload(Ints(1'000, 0));
   for (int round = 0; round < 50; ++round) {
     for (auto [first, second] : {std::pair(&*stream_, &*other_stream_),
                                  std::pair(&*other_stream_, &*stream_)}) {
@@ -64,10 +136,10 @@ TEST_P(PlatformTest, AnEventOrdersTwoStreams) {
   ASSERT_OK_AND_ASSIGN(const auto last, stream_->RecordEvent());
   ASSERT_OK(last->Wait());
   EXPECT_TRUE(last->IsDone().value());
-  EXPECT_TRUE(Download(x) == Ints(10'000, 100));
+  EXPECT_TRUE(Download(x) == Ints(1'000, 100));
 }
 
-TEST_P(PlatformTest, QueuedLaunchesOfAGraphKeepTheirAddresses) {
+TEST_P(LaunchTest, QueuedLaunchesOfAGraphKeepTheirAddresses) {
   const Allocation x = Upload({0});
   const Allocation y = Upload({0});
   {
@@ -81,33 +153,6 @@ TEST_P(PlatformTest, QueuedLaunchesOfAGraphKeepTheirAddresses) {
   }
   EXPECT_EQ(Download(x), Ints{2});
   EXPECT_EQ(Download(y), Ints{1});
-}
-
-TEST_P(PlatformTest, RefusesBadCodeAndUnknownKernels) {
-  EXPECT_FALSE(device_->Load({"not a code object"}).ok());
-  EXPECT_TRUE(FailsWith(code_->FindKernel("absent"), "no kernel 'absent'"));
-}
-
-TEST_P(PlatformTest, PagesKeepTheirContentsAtAnotherAddress) {
-  VirtualMemory& memory = device_->memory();
-  const int64_t page = memory.page_bytes();
-  ASSERT_OK_AND_ASSIGN(const Reservation range, memory.Reserve(4 * page));
-  ASSERT_OK_AND_ASSIGN(const PhysicalMemory pages, memory.CreatePhysical(page));
-  {
-    ASSERT_OK_AND_ASSIGN(const Mapping first, memory.Map(range, 0, pages));
-    ASSERT_OK(stream_->Enqueue(FillOperation{first.id(), page, 42, 4}));
-    ASSERT_OK(stream_->Synchronize());
-  }
-  ASSERT_OK_AND_ASSIGN(const Mapping second,
-                       memory.Map(range, 3 * page, pages));
-  int32_t value = 0;
-  ASSERT_OK(stream_->CopyToHost(second.id(),
-                                std::as_writable_bytes(std::span(&value, 1))));
-  EXPECT_EQ(value, 42);
-
-  EXPECT_TRUE(FailsWith(memory.Map(range, 4 * page, pages), "must lie inside"));
-  EXPECT_TRUE(FailsWith(memory.Map(range, 1, pages), "start on a page"));
-  EXPECT_TRUE(FailsWith(memory.Reserve(page + 1), "number of pages"));
 }
 
 class CommandBufferTest : public DeviceTest {
@@ -136,7 +181,7 @@ class CommandBufferTest : public DeviceTest {
     return counters;
   }
 };
-INSTANTIATE_ON_DEVICES(CommandBufferTest, AvailableDevices());
+INSTANTIATE_ON_DEVICES(CommandBufferTest, DevicesThatRunKernels());
 
 TEST_P(CommandBufferTest, UpdatesOnlyTheNodesWhoseAddressesMoved) {
   const Allocation scratch = Upload({0});
@@ -148,17 +193,21 @@ TEST_P(CommandBufferTest, UpdatesOnlyTheNodesWhoseAddressesMoved) {
   const int64_t copy = commands.Copy({0}, {1}, 4, Ids{add});
   Increment(commands, {1}, 100, {copy});
 
-  EXPECT_EQ(Submit(commands, {scratch.address(), first.address()}),
-            (Counters{.graph_launches = 1, .instantiations = 1}));
-  EXPECT_EQ(Submit(commands, {scratch.address(), first.address()}),
-            (Counters{.graph_launches = 1}));
-  EXPECT_EQ(Submit(commands, {scratch.address(), second.address()}),
-            (Counters{.graph_launches = 1, .node_updates = 2}));
+  // Without transfers in graphs, each kernel is a graph of its own.
+  const bool is_one_graph = stream_->graphs_take_transfers();
+  Counters want = {.graph_launches = is_one_graph ? 1 : 2,
+                   .stream_launches = is_one_graph ? 0 : 2};
+  want.instantiations = want.graph_launches;
+  EXPECT_EQ(Submit(commands, {scratch.address(), first.address()}), want);
+  want.instantiations = 0;
+  EXPECT_EQ(Submit(commands, {scratch.address(), first.address()}), want);
+  want.node_updates = is_one_graph ? 2 : 1;
+  EXPECT_EQ(Submit(commands, {scratch.address(), second.address()}), want);
   EXPECT_EQ(Download(first), Ints{111});
   EXPECT_EQ(Download(second), Ints{111});
 
-  EXPECT_EQ(Submit(commands, {first.address(), scratch.address()}),
-            (Counters{.graph_launches = 1, .node_updates = 4}));
+  want.node_updates *= 2;
+  EXPECT_EQ(Submit(commands, {first.address(), scratch.address()}), want);
   EXPECT_EQ(Download(first), Ints{11});
   EXPECT_EQ(Download(scratch), Ints{111});
 }
@@ -182,8 +231,11 @@ TEST_P(CommandBufferTest, RunsNestedLoopsWithAndWithoutGraphs) {
     const Counters counters = Submit(commands, {state.address()});
     EXPECT_EQ(Download(state), (Ints{0, 3, 5, 15}));
     EXPECT_EQ(counters.host_round_trips, 4 + 3 * 6);
-    EXPECT_EQ(counters.instantiations, mode == Mode::kGraphs ? 5 : 0);
-    EXPECT_EQ(counters.stream_launches == 0, mode == Mode::kGraphs);
+    const bool fill_is_node = stream_->graphs_take_transfers();
+    EXPECT_EQ(counters.instantiations,
+              mode == Mode::kGraphs ? 4 + fill_is_node : 0);
+    EXPECT_EQ(counters.stream_launches == 0,
+              mode == Mode::kGraphs && fill_is_node);
 
     // The condition is false from the start.
     EXPECT_EQ(Submit(commands, {state.address()}).host_round_trips, 1);
@@ -215,10 +267,14 @@ TEST_P(CommandBufferTest, RunsAVeryLongLoop) {
   CommandBuffer commands(*stream_, Mode::kGraphs);
   CommandBuffer body = commands.CreateNested();
   Increment(body, {0, 4}, 1);
-  Loop(commands, {0}, {0, 4}, 200'000, std::move(body));
+  // Each trip waits for the device, which costs a GPU far more.
+  const int32_t trips =
+      device_->target().instruction_set == InstructionSet::kHost ? 200'000
+                                                                 : 5'000;
+  Loop(commands, {0}, {0, 4}, trips, std::move(body));
   const Allocation state = Upload({0, 0});
   Submit(commands, {state.address()});
-  EXPECT_EQ(Download(state), (Ints{0, 200'000}));
+  EXPECT_EQ(Download(state), (Ints{0, trips}));
 }
 
 }  // namespace

@@ -69,6 +69,8 @@ class VirtualMemory {
   virtual int64_t page_bytes() const = 0;
   // All the memory that the device has, used or not.
   virtual int64_t capacity_bytes() const = 0;
+  // If not, a reservation serves for a single mapping, which fills it.
+  virtual bool can_remap() const { return true; }
 
   // Running out of addresses or pages is `ResourceExhausted`.
   absl::StatusOr<Reservation> Reserve(int64_t bytes);

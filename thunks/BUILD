@@ -16,11 +16,23 @@ cc_library(
 )
 
 cc_test(
-    name = "thunks_test",
-    srcs = glob(["*_test.cc"]),
+    name = "dependencies_test",
+    srcs = ["dependencies_test.cc"],
+    deps = [
+        ":thunks",
+        "//base:test_macros",
+    ],
+)
+
+cc_library(
+    name = "conformance_cases",
+    testonly = True,
+    srcs = ["program_test.cc"],
+    visibility = ["//runtime:__pkg__"],
     deps = [
         ":thunks",
         "//base:test_macros",
         "//runtime/testing",
     ],
+    alwayslink = True,
 )

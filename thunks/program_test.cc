@@ -119,50 +119,6 @@ class LoadedProgramTest : public DeviceTest {
 };
 INSTANTIATE_ON_DEVICES(LoadedProgramTest, AvailableDevices());
 
-TEST_P(LoadedProgramTest, ManyThreadsShareOneLoop) {
-  ASSERT_OK(Load(MakeLoop()));
-  std::vector<std::jthread> threads(3);
-  for (int start = 0; start < 3; ++start) {
-    threads[start] = std::jthread([this, start] {
-      for (int i = 0; i < 200; ++i) ASSERT_EQ(RunOn(start + 1), 10 + start);
-    });
-  }
-}
-
-TEST_P(LoadedProgramTest, RunsBranchesWithConstantsFillsAndEmptyWork) {
-  std::vector<ThunkSequence> branches;
-  branches.push_back(Sequence(Copy(kConstant, kResult)));
-  branches.push_back(
-      Sequence(std::make_unique<FillThunk>("fill", kResult, 1, 2),
-               std::make_unique<FillThunk>("none", kEmpty, 0, 1),
-               AddThunk(kResult, kResult, 1, /*blocks=*/0)));
-  ASSERT_OK(Load(MakeProgram(Sequence(std::make_unique<ConditionalThunk>(
-      "choose", kArgument, std::move(branches))))));
-  EXPECT_EQ(RunOn(0), 5);
-  EXPECT_EQ(RunOn(9), 0x10001);
-}
-
-TEST_P(LoadedProgramTest, WritesAnArgumentOnlyIfItIsDonated) {
-  Program program = MakeProgram(Sequence(AddThunk(kResult, kResult, 1)));
-  program.results[0].aliased_argument = 0;
-  program.argument_bytes.push_back(4);
-  ASSERT_OK(Load(std::move(program)));
-  Allocation x = Upload({7});
-  Allocation y = Upload({0});
-  const DeviceAddress address = x.address();
-
-  ASSERT_OK_AND_ASSIGN(const auto copied, Run({{&x}, {&x}}));
-  EXPECT_EQ(Download(copied[0]), Ints{8});
-  EXPECT_TRUE(FailsWith(Run({{&x, true}, {&x}}), "are the same buffer"));
-  EXPECT_EQ(Download(x), Ints{7});
-
-  ASSERT_OK_AND_ASSIGN(const auto taken, Run({{&x, true}, {&y}}));
-  EXPECT_EQ(taken[0].address(), address);
-  EXPECT_EQ(Download(taken[0]), Ints{8});
-  EXPECT_TRUE(FailsWith(Run({{&x}, {&y}}), "its buffer has 0"));
-  EXPECT_TRUE(FailsWith(Run({{&y}}), "takes 2 arguments, but got 1"));
-}
-
 TEST_P(LoadedProgramTest, ACallThatLacksMemoryKeepsItsDonations) {
   Program program = MakeProgram({});
   program.results = {{4, 0}, {int64_t{1} << 50}};
@@ -170,13 +126,6 @@ TEST_P(LoadedProgramTest, ACallThatLacksMemoryKeepsItsDonations) {
   Allocation x = Upload({7});
   EXPECT_TRUE(absl::IsResourceExhausted(Run({{&x, true}}).status()));
   EXPECT_EQ(Download(x), Ints{7});
-}
-
-TEST_P(LoadedProgramTest, RunsAfterItsTemporariesWereUnmapped) {
-  ASSERT_OK(Load(MakeLoop()));
-  EXPECT_EQ(RunOn(0), 12);
-  ASSERT_OK(allocator_->ReleaseIdleMemory());
-  EXPECT_EQ(RunOn(1), 10);
 }
 
 TEST_P(LoadedProgramTest, RefusesAMalformedProgram) {
@@ -202,6 +151,60 @@ TEST_P(LoadedProgramTest, RefusesAMalformedProgram) {
       FailsWith(LoadedProgram::Load(program_, *device_, *allocator_, *stream_,
                                     CommandBuffer::Mode::kDirect),
                 "cannot run on"));
+}
+
+class RunningProgramTest : public LoadedProgramTest {};
+INSTANTIATE_ON_DEVICES(RunningProgramTest, DevicesThatRunKernels());
+
+TEST_P(RunningProgramTest, ManyThreadsShareOneLoop) {
+  ASSERT_OK(Load(MakeLoop()));
+  std::vector<std::jthread> threads(3);
+  for (int start = 0; start < 3; ++start) {
+    threads[start] = std::jthread([this, start] {
+      for (int i = 0; i < 200; ++i) ASSERT_EQ(RunOn(start + 1), 10 + start);
+    });
+  }
+}
+
+TEST_P(RunningProgramTest, RunsBranchesWithConstantsFillsAndEmptyWork) {
+  std::vector<ThunkSequence> branches;
+  branches.push_back(Sequence(Copy(kConstant, kResult)));
+  branches.push_back(
+      Sequence(std::make_unique<FillThunk>("fill", kResult, 1, 2),
+               std::make_unique<FillThunk>("none", kEmpty, 0, 1),
+               AddThunk(kResult, kResult, 1, /*blocks=*/0)));
+  ASSERT_OK(Load(MakeProgram(Sequence(std::make_unique<ConditionalThunk>(
+      "choose", kArgument, std::move(branches))))));
+  EXPECT_EQ(RunOn(0), 5);
+  EXPECT_EQ(RunOn(9), 0x10001);
+}
+
+TEST_P(RunningProgramTest, WritesAnArgumentOnlyIfItIsDonated) {
+  Program program = MakeProgram(Sequence(AddThunk(kResult, kResult, 1)));
+  program.results[0].aliased_argument = 0;
+  program.argument_bytes.push_back(4);
+  ASSERT_OK(Load(std::move(program)));
+  Allocation x = Upload({7});
+  Allocation y = Upload({0});
+  const DeviceAddress address = x.address();
+
+  ASSERT_OK_AND_ASSIGN(const auto copied, Run({{&x}, {&x}}));
+  EXPECT_EQ(Download(copied[0]), Ints{8});
+  EXPECT_TRUE(FailsWith(Run({{&x, true}, {&x}}), "are the same buffer"));
+  EXPECT_EQ(Download(x), Ints{7});
+
+  ASSERT_OK_AND_ASSIGN(const auto taken, Run({{&x, true}, {&y}}));
+  EXPECT_EQ(taken[0].address(), address);
+  EXPECT_EQ(Download(taken[0]), Ints{8});
+  EXPECT_TRUE(FailsWith(Run({{&x}, {&y}}), "its buffer has 0"));
+  EXPECT_TRUE(FailsWith(Run({{&y}}), "takes 2 arguments, but got 1"));
+}
+
+TEST_P(RunningProgramTest, RunsAfterItsTemporariesWereUnmapped) {
+  ASSERT_OK(Load(MakeLoop()));
+  EXPECT_EQ(RunOn(0), 12);
+  ASSERT_OK(allocator_->ReleaseIdleMemory());
+  EXPECT_EQ(RunOn(1), 10);
 }
 
 }  // namespace

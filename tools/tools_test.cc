@@ -159,7 +159,7 @@ TEST_F(ToolsTest, ExplainsBadInputAndExitsWithOne) {
       {"hlo-opt sum.hlo --passes=polish", "unknown pass 'polish'"},
       {"hlo-opt sum.hlo --passes= --stage=asm", "only one of them"},
       {"hlo-opt sum.hlo >/dev/full", "cannot write to the standard output"},
-      {"hlo-run sum.hlo --device=rocm", "'rocm' is not supported"},
+      {"HIP_VISIBLE_DEVICES=-1 hlo-run sum.hlo --device=rocm", "ROCm"},
       {"CUDA_VISIBLE_DEVICES= hlo-run sum.hlo --device=cuda", "NVIDIA driver"},
       {"hlo-run sum.hlo --repeat=0", "positive integer"},
       {"hlo-run sum.hlo --verify=maybe", "true or false"},

@@ -20,6 +20,7 @@ cc_library(
         "//hlo/text",
         "//runtime",
         "//runtime/cuda",
+        "//runtime/hip",
         "//runtime/host",
         "//thunks",
         "//xla_gpu/compiler",

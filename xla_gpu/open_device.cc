@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "runtime/cuda/cuda_device.h"
+#include "runtime/hip/hip_device.h"
 #include "runtime/host/host_device.h"
 
 namespace xla_gpu {
@@ -19,19 +20,14 @@ absl::StatusOr<std::unique_ptr<Device>> OpenDevice(
     name = variable;
     origin = " in XLA_GPU_DEVICE";
   }
-  if (name == "rocm") {
-    return absl::UnimplementedError(
-        absl::StrCat("the device 'rocm'", origin,
-                     " is not supported. Choose one of: auto, host, cuda."));
-  }
-  if (name != "auto" && name != "host" && name != "cuda") {
+  if (name != "auto" && name != "host" && name != "cuda" && name != "rocm") {
     return absl::InvalidArgumentError(
         absl::StrCat("unknown device '", name, "'", origin,
-                     ". Choose one of: auto, host, cuda."));
+                     ". Choose one of: auto, host, cuda, rocm."));
   }
 
   if (options.check) {
-    if (name == "cuda") {
+    if (name != "auto" && name != "host") {
       return absl::InvalidArgumentError(
           "only the host device has a checking mode. Drop 'check', or choose "
           "the device 'host'.");
@@ -43,12 +39,20 @@ absl::StatusOr<std::unique_ptr<Device>> OpenDevice(
         "'warp_size' applies to the checking mode only. Set 'check' as well.");
   }
   if (name == "host") return OpenHostDevice();
+  if (name == "cuda") return OpenCudaDevice();
+  if (name == "rocm") return OpenHipDevice();
 
-  absl::StatusOr<std::unique_ptr<Device>> gpu = OpenCudaDevice();
-  if (gpu.ok() || name == "cuda") return gpu;
-  if (warnings != nullptr && !absl::IsNotFound(gpu.status())) {
-    warnings->push_back(absl::StrCat("warning: running on the host, because ",
-                                     gpu.status().message()));
+  std::vector<absl::Status> unusable;
+  for (const auto open : {OpenCudaDevice, OpenHipDevice}) {
+    absl::StatusOr<std::unique_ptr<Device>> gpu = open(/*ordinal=*/0);
+    if (gpu.ok()) return gpu;
+    if (!absl::IsNotFound(gpu.status())) unusable.push_back(gpu.status());
+  }
+  if (warnings != nullptr) {
+    for (const absl::Status& reason : unusable) {
+      warnings->push_back(absl::StrCat("warning: running on the host, because ",
+                                       reason.message()));
+    }
   }
   return OpenHostDevice();
 }

@@ -36,7 +36,7 @@ struct OptionParser {
 };
 
 constexpr OptionParser kParsers[] = {
-    {{"device", "auto|host|cuda", "Where to run. Default auto"},
+    {{"device", "auto|host|cuda|rocm", "Where to run. Default auto"},
      "a device",
      [](std::string_view text, Options& options) {
        options.device = text;

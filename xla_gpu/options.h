@@ -12,9 +12,9 @@ namespace xla_gpu {
 
 // Each member is also a flag of the same name.
 struct Options {
-  // "auto", "host" or "cuda". "auto" follows the environment variable
-  // XLA_GPU_DEVICE if that is set, and else takes a GPU, or failing that the
-  // host.
+  // "auto", "host", "cuda" or "rocm". "auto" follows the environment variable
+  // XLA_GPU_DEVICE if that is set, and else takes the first that works of
+  // "cuda", "rocm" and "host".
   std::string device = "auto";
   // Without graphs, each kernel is launched on its own.
   bool graphs = true;

@@ -4,11 +4,11 @@ cc_library(
     name = "cuda",
     srcs = glob(["*.cc"]),
     hdrs = glob(["*.h"]),
-    linkopts = ["-ldl"],
     visibility = ["//:above_runtime"],
     deps = [
         "//base",
         "//runtime",
+        "//runtime/gpu",
         "//target",
         "@toolchain//:cuda_headers",
     ],

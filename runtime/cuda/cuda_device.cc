@@ -1,212 +1,130 @@
 #include "runtime/cuda/cuda_device.h"
 
-#include <string>
+#include <dlfcn.h>
+
 #include <utility>
 
+#include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "base/status_macros.h"
-#include "runtime/byte_size.h"
-#include "runtime/cuda/cuda_stream.h"
-#include "runtime/cuda/driver.h"
+#include "runtime/cuda/cuda_api.h"
+#include "runtime/gpu/gpu_device.h"
 
 namespace xla_gpu {
 namespace {
 
-CUmemAllocationProp PagesOn(CUdevice device) {
-  CUmemAllocationProp properties{};
-  properties.type = CU_MEM_ALLOCATION_TYPE_PINNED;
-  properties.location.type = CU_MEM_LOCATION_TYPE_DEVICE;
-  properties.location.id = device;
-  return properties;
+// The first to have every entry point that is used, and to compile PTX 8.0.
+constexpr int kOldestDriver = 12000;
+
+template <typename Function>
+Function FindExport(void* library, const char* name) {
+  return reinterpret_cast<Function>(dlsym(library, name));
 }
 
-class CudaMemory final : public VirtualMemory {
- public:
-  CudaMemory(CudaContext& context, int64_t page_bytes, int64_t capacity_bytes)
-      : context_(context),
-        page_bytes_(page_bytes),
-        capacity_bytes_(capacity_bytes) {}
-
-  int64_t page_bytes() const override { return page_bytes_; }
-  int64_t capacity_bytes() const override { return capacity_bytes_; }
-
- private:
-  absl::StatusOr<DeviceAddress> ReserveRange(int64_t bytes) override {
-    CUdeviceptr address = 0;
-    RETURN_IF_ERROR(context_.Call(&CudaDriver::MemAddressReserve, &address,
-                                  bytes, /*alignment=*/0, /*addr=*/0,
-                                  /*flags=*/0));
-    return address;
+absl::Status CheckVersion(void* library) {
+  const auto get_version =
+      FindExport<PFN_cuDriverGetVersion_v2020>(library, "cuDriverGetVersion");
+  int version = 0;
+  if (get_version == nullptr || get_version(&version) != CUDA_SUCCESS) {
+    return absl::FailedPreconditionError(
+        "libcuda.so.1 does not report a version, so it may be the toolkit's "
+        "stub. Take its folder out of LD_LIBRARY_PATH.");
   }
-
-  void FreeRange(DeviceAddress address, int64_t bytes) override {
-    context_.TryCall(&CudaDriver::MemAddressFree, address, bytes);
-  }
-
-  absl::StatusOr<uint64_t> CreatePages(int64_t bytes) override {
-    const CUmemAllocationProp properties = PagesOn(context_.device());
-    CUmemGenericAllocationHandle handle = 0;
-    RETURN_IF_ERROR(context_.Call(&CudaDriver::MemCreate, &handle, bytes,
-                                  &properties, /*flags=*/0));
-    return handle;
-  }
-
-  void ReleasePages(uint64_t handle, int64_t bytes) override {
-    context_.TryCall(&CudaDriver::MemRelease, handle);
-  }
-
-  absl::Status MapPages(DeviceAddress address, int64_t bytes,
-                        uint64_t handle) override {
-    RETURN_IF_ERROR(context_.Call(&CudaDriver::MemMap, address, bytes,
-                                  /*offset=*/0, handle, /*flags=*/0));
-    // Every new mapping starts out inaccessible.
-    const CUmemAccessDesc access = {PagesOn(context_.device()).location,
-                                    CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
-    absl::Status granted = context_.Call(&CudaDriver::MemSetAccess, address,
-                                         bytes, &access, /*count=*/1);
-    if (!granted.ok()) UnmapPages(address, bytes);
-    return granted;
-  }
-
-  void UnmapPages(DeviceAddress address, int64_t bytes) override {
-    context_.CountUnmap();
-    context_.TryCall(&CudaDriver::MemUnmap, address, bytes);
-  }
-
-  CudaContext& context_;
-  const int64_t page_bytes_;
-  const int64_t capacity_bytes_;
-};
-
-class CudaCode final : public LoadedCode {
- public:
-  CudaCode(const CudaContext& context, CUmodule module)
-      : context_(context), module_(module) {}
-  ~CudaCode() override { context_.TryCall(&CudaDriver::ModuleUnload, module_); }
-
-  absl::StatusOr<KernelHandle> FindKernel(const std::string& symbol) override {
-    CUfunction function = nullptr;
-    const CUresult result = context_.TryCall(
-        &CudaDriver::ModuleGetFunction, &function, module_, symbol.c_str());
-    if (result == CUDA_ERROR_NOT_FOUND) {
-      return absl::NotFoundError(
-          absl::StrFormat("the code object has no kernel '%s'.", symbol));
-    }
-    RETURN_IF_ERROR(context_.ToStatus(result, "cuModuleGetFunction"));
-    return KernelHandle{reinterpret_cast<uintptr_t>(function)};
-  }
-
- private:
-  const CudaContext& context_;
-  CUmodule module_;
-};
-
-// What a driver says of machine code from a newer assembler than its own, or
-// for another GPU.
-bool RefusesImage(CUresult result) {
-  return result == CUDA_ERROR_NO_BINARY_FOR_GPU ||
-         result == CUDA_ERROR_INVALID_IMAGE ||
-         result == CUDA_ERROR_INVALID_SOURCE ||
-         result == CUDA_ERROR_UNSUPPORTED_PTX_VERSION ||
-         result == CUDA_ERROR_NOT_SUPPORTED;
+  if (version >= kOldestDriver) return absl::OkStatus();
+  return absl::FailedPreconditionError(absl::StrFormat(
+      "the NVIDIA driver supports CUDA %d.%d, but %d.0 or later is needed. "
+      "Upgrade the driver, or use the host device.",
+      version / 1000, version % 1000 / 10, kOldestDriver / 1000));
 }
 
-class CudaDevice final : public Device {
- public:
-  CudaDevice(std::unique_ptr<CudaContext> context, Target target,
-             int64_t page_bytes, int64_t capacity_bytes)
-      : context_(std::move(context)),
-        target_(std::move(target)),
-        memory_(*context_, page_bytes, capacity_bytes) {}
-
-  const Target& target() const override { return target_; }
-  VirtualMemory& memory() override { return memory_; }
-
-  std::string Describe() const override {
-    return absl::StrFormat("%s (%s, %s)", target_.name, target_.architecture,
-                           ReadableBytes(memory_.capacity_bytes()));
+absl::StatusOr<void*> FindEntryPoint(PFN_cuGetProcAddress_v12000 get_address,
+                                     const char* name, int version) {
+  void* function = nullptr;
+  CUdriverProcAddressQueryResult found{};
+  // The versions in the table are those without a per-thread default stream.
+  if (get_address == nullptr ||
+      get_address(name, &function, version, CU_GET_PROC_ADDRESS_LEGACY_STREAM,
+                  &found) != CUDA_SUCCESS ||
+      function == nullptr) {
+    return absl::FailedPreconditionError(
+        absl::StrCat("the NVIDIA driver lacks ", name, " of version ", version,
+                     ". Reinstall the driver, or use the host device."));
   }
+  return function;
+}
 
-  absl::StatusOr<std::unique_ptr<Stream>> CreateStream() override {
-    return CreateCudaStream(*context_);
+absl::StatusOr<CudaApi> OpenDriver() {
+  // Never closed: the driver has threads of its own.
+  void* library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
+  if (library == nullptr) {
+    return absl::NotFoundError(
+        absl::StrCat("no NVIDIA driver was found (", dlerror(),
+                     "). Install one, or use the host device."));
   }
+  RETURN_IF_ERROR(CheckVersion(library));
 
-  absl::StatusOr<std::unique_ptr<LoadedCode>> Load(
-      const DeviceCode& code) override {
-    CUmodule module = nullptr;
-    // The driver takes no size, so an image must be aligned and terminated.
-    const auto load = [&](const std::string& image) {
-      return context_->TryCall(&CudaDriver::ModuleLoadData, &module,
-                               image.c_str());
-    };
-    CUresult result = load(code.image);
-    if (RefusesImage(result) && !code.portable_image.empty()) {
-      result = load(code.portable_image);
-    }
-    RETURN_IF_ERROR(context_->ToStatus(result, "cuModuleLoadData"));
-    return std::make_unique<CudaCode>(*context_, module);
-  }
-
- private:
-  const std::unique_ptr<CudaContext> context_;
-  const Target target_;
-  CudaMemory memory_;
-};
-
-absl::StatusOr<Target> TargetOf(const CudaDriver& driver, CUdevice device) {
-  const auto query = [&](CUdevice_attribute attribute) -> absl::StatusOr<int> {
-    int value = 0;
-    RETURN_IF_ERROR(
-        driver.Call(driver.DeviceGetAttribute, &value, attribute, device));
-    return value;
+  const auto get_address =
+      FindExport<PFN_cuGetProcAddress_v12000>(library, "cuGetProcAddress_v2");
+  CudaApi api;
+  absl::Status resolved;
+  const auto resolve = [&]<typename Function>(EntryPoint<Function>& entry,
+                                              int version) {
+    const absl::StatusOr<void*> function =
+        FindEntryPoint(get_address, entry.name, version);
+    resolved.Update(function.status());
+    entry.function = reinterpret_cast<Function>(function.value_or(nullptr));
   };
+#define XLA_GPU_RESOLVE(name, version) resolve(api.name, version);
+  XLA_GPU_CUDA_ENTRY_POINTS(XLA_GPU_RESOLVE)
+#undef XLA_GPU_RESOLVE
+  RETURN_IF_ERROR(resolved);
+  return api;
+}
+
+absl::StatusOr<int> Query(const CudaApi& api, CUdevice_attribute attribute) {
+  int value = 0;
+  RETURN_IF_ERROR(CallDriver(api, &CudaApi::DeviceGetAttribute, &value,
+                             attribute, api.device));
+  return value;
+}
+
+absl::StatusOr<Target> TargetOf(const CudaApi& api) {
   constexpr int kLongestName = 255;
   char name[kLongestName + 1] = {};
   RETURN_IF_ERROR(
-      driver.Call(driver.DeviceGetName, name, kLongestName, device));
-  ASSIGN_OR_RETURN(
-      const int has_virtual_memory,
-      query(CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED));
-  if (has_virtual_memory == 0) {
-    return absl::UnimplementedError(absl::StrFormat(
-        "%s has no virtual memory management, which the allocator needs. Use "
-        "another GPU, or the host device.",
-        name));
-  }
+      CallDriver(api, &CudaApi::DeviceGetName, name, kLongestName, api.device));
   ASSIGN_OR_RETURN(const int major,
-                   query(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR));
+                   Query(api, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR));
   ASSIGN_OR_RETURN(const int minor,
-                   query(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR));
+                   Query(api, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR));
   ASSIGN_OR_RETURN(const int multiprocessors,
-                   query(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT));
+                   Query(api, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT));
   return NvidiaTarget(name, major, minor, multiprocessors);
 }
 
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Device>> OpenCudaDevice(int ordinal) {
-  ASSIGN_OR_RETURN(const CudaDriver driver, CudaDriver::Open());
-  int count = 0;
-  RETURN_IF_ERROR(driver.Call(driver.DeviceGetCount, &count));
-  if (ordinal < 0 || ordinal >= count) {
-    return absl::NotFoundError(absl::StrFormat(
-        "there is no GPU %d: the NVIDIA driver sees %d.", ordinal, count));
-  }
-  CUdevice device = 0;
-  RETURN_IF_ERROR(driver.Call(driver.DeviceGet, &device, ordinal));
-  ASSIGN_OR_RETURN(Target target, TargetOf(driver, device));
+  ASSIGN_OR_RETURN(CudaApi api, OpenDriver());
+  RETURN_IF_ERROR(FindGpu(api, ordinal, "the NVIDIA driver",
+                          "`nvidia-smi` and CUDA_VISIBLE_DEVICES"));
+  RETURN_IF_ERROR(CallDriver(api, &CudaApi::DeviceGet, &api.device, ordinal));
+  ASSIGN_OR_RETURN(Target target, TargetOf(api));
+  ASSIGN_OR_RETURN(
+      const int has_virtual_memory,
+      Query(api, CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED));
   size_t capacity_bytes = 0;
-  RETURN_IF_ERROR(driver.Call(driver.DeviceTotalMem, &capacity_bytes, device));
+  RETURN_IF_ERROR(
+      CallDriver(api, &CudaApi::DeviceTotalMem, &capacity_bytes, api.device));
 
-  ASSIGN_OR_RETURN(std::unique_ptr<CudaContext> context,
-                   CudaContext::Retain(driver, device));
-  const CUmemAllocationProp properties = PagesOn(device);
-  size_t page_bytes = 0;
-  RETURN_IF_ERROR(context->Call(&CudaDriver::MemGetAllocationGranularity,
-                                &page_bytes, &properties,
-                                CU_MEM_ALLOC_GRANULARITY_RECOMMENDED));
-  return std::make_unique<CudaDevice>(std::move(context), std::move(target),
-                                      page_bytes, capacity_bytes);
+  CUcontext context = nullptr;
+  RETURN_IF_ERROR(
+      CallDriver(api, &CudaApi::DevicePrimaryCtxRetain, &context, api.device));
+  api.context.reset(context,
+                    [release = api.DevicePrimaryCtxRelease.function,
+                     device = api.device](CUcontext) { release(device); });
+  return GpuDevice<CudaApi>::Create(std::move(api), std::move(target),
+                                    capacity_bytes, has_virtual_memory != 0);
 }
 
 }  // namespace xla_gpu

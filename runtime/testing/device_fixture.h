@@ -14,8 +14,15 @@ namespace xla_gpu {
 
 using Ints = std::vector<int32_t>;
 
-// "host", "checking", and "cuda" where there is a GPU.
+// "host", "checking", and "cuda" and "rocm" where there is such a GPU; or else
+// those that XLA_GPU_TEST_DEVICES lists, between commas.
 std::vector<std::string> AvailableDevices();
+// The same, or none if XLA_GPU_TEST_NO_KERNELS is set, as it is for a driver
+// that accepts launches but computes nothing.
+std::vector<std::string> DevicesThatRunKernels();
+
+// The test kernels; empty for an AMD GPU that they were not compiled for.
+std::string TestKernelsFor(const Target& target);
 
 // A test on the device that its parameter names, with the kernels of
 // kernels.cc.
@@ -42,6 +49,7 @@ class DeviceTest : public testing::TestWithParam<std::string> {
 }  // namespace xla_gpu
 
 #define INSTANTIATE_ON_DEVICES(suite, ...)                                 \
+  GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(suite);                    \
   INSTANTIATE_TEST_SUITE_P(                                                \
       On, suite, testing::ValuesIn(std::vector<std::string>(__VA_ARGS__)), \
       [](const auto& info) { return info.param; })

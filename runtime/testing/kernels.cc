@@ -1,4 +1,5 @@
-// Kernels for the host device. kernels.ptx has the first two for NVIDIA GPUs.
+// Kernels for the host device. kernels.ptx and kernels.cl have the first two
+// for GPUs.
 
 #include <cstdint>
 

@@ -1,0 +1,185 @@
+#ifndef XLA_GPU_RUNTIME_CUDA_CUDA_API_H_
+#define XLA_GPU_RUNTIME_CUDA_CUDA_API_H_
+
+#include <cuda.h>
+#include <cudaTypedefs.h>
+
+#include <cstdint>
+#include <memory>
+#include <utility>
+
+#include "runtime/gpu/gpu_context.h"
+#include "runtime/operation.h"
+
+// Each entry point that is used, with the version of its signature. The one
+// number picks both the type and the function that the driver hands out.
+#define XLA_GPU_CUDA_ENTRY_POINTS(X)     \
+  X(Init, 2000)                          \
+  X(GetErrorName, 6000)                  \
+  X(GetErrorString, 6000)                \
+  X(DeviceGet, 2000)                     \
+  X(DeviceGetCount, 2000)                \
+  X(DeviceGetName, 2000)                 \
+  X(DeviceGetAttribute, 2000)            \
+  X(DeviceTotalMem, 3020)                \
+  X(DevicePrimaryCtxRetain, 7000)        \
+  X(DevicePrimaryCtxRelease, 11000)      \
+  X(CtxPushCurrent, 4000)                \
+  X(CtxPopCurrent, 4000)                 \
+  X(ModuleLoadData, 2000)                \
+  X(ModuleUnload, 2000)                  \
+  X(ModuleGetFunction, 2000)             \
+  X(StreamCreate, 2000)                  \
+  X(StreamDestroy, 4000)                 \
+  X(StreamSynchronize, 2000)             \
+  X(StreamWaitEvent, 3020)               \
+  X(EventCreate, 2000)                   \
+  X(EventDestroy, 4000)                  \
+  X(EventRecord, 2000)                   \
+  X(EventQuery, 2000)                    \
+  X(EventSynchronize, 2000)              \
+  X(LaunchKernel, 4000)                  \
+  X(MemcpyHtoDAsync, 3020)               \
+  X(MemcpyDtoHAsync, 3020)               \
+  X(MemcpyDtoDAsync, 3020)               \
+  X(MemsetD8Async, 3020)                 \
+  X(MemsetD16Async, 3020)                \
+  X(MemsetD32Async, 3020)                \
+  X(GraphCreate, 10000)                  \
+  X(GraphDestroy, 10000)                 \
+  X(GraphAddKernelNode, 12000)           \
+  X(GraphAddMemcpyNode, 10000)           \
+  X(GraphAddMemsetNode, 10000)           \
+  X(GraphInstantiateWithFlags, 11040)    \
+  X(GraphExecDestroy, 10000)             \
+  X(GraphExecKernelNodeSetParams, 12000) \
+  X(GraphExecMemcpyNodeSetParams, 10020) \
+  X(GraphExecMemsetNodeSetParams, 10020) \
+  X(GraphLaunch, 10000)                  \
+  X(MemGetAllocationGranularity, 10020)  \
+  X(MemAddressReserve, 10020)            \
+  X(MemAddressFree, 10020)               \
+  X(MemCreate, 10020)                    \
+  X(MemRelease, 10020)                   \
+  X(MemMap, 10020)                       \
+  X(MemUnmap, 10020)                     \
+  X(MemSetAccess, 10020)
+
+namespace xla_gpu {
+
+// The CUDA driver API for one GPU, as `GpuContext` needs it.
+struct CudaApi {
+  using Result = CUresult;
+  using Pointer = CUdeviceptr;
+  using PagesHandle = CUmemGenericAllocationHandle;
+  using ModuleHandle = CUmodule;
+  using FunctionHandle = CUfunction;
+  using StreamHandle = CUstream;
+  using EventHandle = CUevent;
+  using GraphHandle = CUgraph;
+  using NodeHandle = CUgraphNode;
+  using ExecutableHandle = CUgraphExec;
+
+  static constexpr Result kSuccess = CUDA_SUCCESS;
+  static constexpr Result kOutOfMemory = CUDA_ERROR_OUT_OF_MEMORY;
+  static constexpr Result kNotFound = CUDA_ERROR_NOT_FOUND;
+  static constexpr Result kNotReady = CUDA_ERROR_NOT_READY;
+  static constexpr auto kNonBlockingStream = CU_STREAM_NON_BLOCKING;
+  static constexpr auto kEventWithoutTiming = CU_EVENT_DISABLE_TIMING;
+  static constexpr auto kRecommendedGranularity =
+      CU_MEM_ALLOC_GRANULARITY_RECOMMENDED;
+
+  static constexpr DriverRules kRules = {.most_blocks = INT32_MAX};
+
+  static bool MeansNoGpu(Result result) {
+    return result == CUDA_ERROR_NO_DEVICE;
+  }
+
+  // What a driver says of machine code from a newer assembler than its own, or
+  // for another GPU.
+  static bool RefusesImage(Result result) {
+    return result == CUDA_ERROR_NO_BINARY_FOR_GPU ||
+           result == CUDA_ERROR_INVALID_IMAGE ||
+           result == CUDA_ERROR_INVALID_SOURCE ||
+           result == CUDA_ERROR_UNSUPPORTED_PTX_VERSION ||
+           result == CUDA_ERROR_NOT_SUPPORTED;
+  }
+
+  // The name and the meaning of an error. Either may be null.
+  std::pair<const char*, const char*> Explain(Result result) const {
+    std::pair<const char*, const char*> words;
+    GetErrorName.function(result, &words.first);
+    GetErrorString.function(result, &words.second);
+    return words;
+  }
+
+  template <typename Call>
+  Result OnDevice(const Call& call) const {
+    const Result pushed = CtxPushCurrent.function(context.get());
+    if (pushed != kSuccess) return pushed;
+    const Result result = call();
+    // Even if this fails the call counts as done, or what it made would leak.
+    CUcontext popped = nullptr;
+    CtxPopCurrent.function(&popped);
+    return result;
+  }
+
+  CUmemAllocationProp PageProperties() const {
+    CUmemAllocationProp properties{};
+    properties.type = CU_MEM_ALLOCATION_TYPE_PINNED;
+    properties.location.type = CU_MEM_LOCATION_TYPE_DEVICE;
+    properties.location.id = device;
+    return properties;
+  }
+
+  CUmemAccessDesc FullAccess() const {
+    return {PageProperties().location, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
+  }
+
+  static CUDA_KERNEL_NODE_PARAMS KernelNode(const LaunchOperation& launch,
+                                            void** arguments) {
+    CUDA_KERNEL_NODE_PARAMS parameters{};
+    parameters.func = reinterpret_cast<CUfunction>(launch.kernel);
+    parameters.gridDimX = launch.blocks;
+    parameters.gridDimY = parameters.gridDimZ = 1;
+    parameters.blockDimX = launch.threads;
+    parameters.blockDimY = parameters.blockDimZ = 1;
+    parameters.kernelParams = arguments;
+    return parameters;
+  }
+
+  static CUDA_MEMCPY3D CopyNode(const CopyOperation& copy) {
+    return {.srcMemoryType = CU_MEMORYTYPE_DEVICE,
+            .srcDevice = copy.from,
+            .dstMemoryType = CU_MEMORYTYPE_DEVICE,
+            .dstDevice = copy.to,
+            .WidthInBytes = static_cast<size_t>(copy.bytes),
+            .Height = 1,
+            .Depth = 1};
+  }
+
+  static CUDA_MEMSET_NODE_PARAMS FillNode(const FillOperation& fill) {
+    CUDA_MEMSET_NODE_PARAMS parameters{};
+    parameters.dst = fill.to;
+    parameters.value = fill.pattern & (~0U >> (32 - 8 * fill.pattern_bytes));
+    parameters.elementSize = fill.pattern_bytes;
+    parameters.width = fill.bytes / fill.pattern_bytes;
+    parameters.height = 1;
+    return parameters;
+  }
+
+  CUdevice device = 0;
+  // The GPU's primary context, which other libraries in the process share.
+  std::shared_ptr<CUctx_st> context;
+
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a declaration.
+#define XLA_GPU_DECLARE(name, version) \
+  EntryPoint<PFN_cu##name##_v##version> name = {"cu" #name};
+  // NOLINTEND(bugprone-macro-parentheses)
+  XLA_GPU_CUDA_ENTRY_POINTS(XLA_GPU_DECLARE)
+#undef XLA_GPU_DECLARE
+};
+
+}  // namespace xla_gpu
+
+#endif  // XLA_GPU_RUNTIME_CUDA_CUDA_API_H_

@@ -1,0 +1,205 @@
+#ifndef XLA_GPU_RUNTIME_GPU_GPU_DEVICE_H_
+#define XLA_GPU_RUNTIME_GPU_GPU_DEVICE_H_
+
+#include <bit>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "absl/status/statusor.h"
+#include "absl/strings/str_format.h"
+#include "base/status_macros.h"
+#include "runtime/byte_size.h"
+#include "runtime/device.h"
+#include "runtime/gpu/gpu_context.h"
+#include "runtime/gpu/gpu_stream.h"
+
+namespace xla_gpu {
+
+template <typename Api>
+class GpuMemory final : public VirtualMemory {
+ public:
+  GpuMemory(GpuContext<Api>& context, int64_t page_bytes,
+            int64_t capacity_bytes)
+      : context_(context),
+        page_bytes_(page_bytes),
+        capacity_bytes_(capacity_bytes) {}
+
+  int64_t page_bytes() const override { return page_bytes_; }
+  int64_t capacity_bytes() const override { return capacity_bytes_; }
+  bool can_remap() const override { return Api::kRules.can_remap; }
+
+ private:
+  using Pages = Api::PagesHandle;
+
+  absl::StatusOr<DeviceAddress> ReserveRange(int64_t bytes) override {
+    typename Api::Pointer address{};
+    RETURN_IF_ERROR(context_.Call(&Api::MemAddressReserve, &address, bytes,
+                                  /*alignment=*/0, /*hint=*/context_.Pointer(0),
+                                  /*flags=*/0));
+    return std::bit_cast<DeviceAddress>(address);
+  }
+
+  void FreeRange(DeviceAddress address, int64_t bytes) override {
+    context_.Release(&Api::MemAddressFree, context_.Pointer(address), bytes);
+  }
+
+  absl::StatusOr<uint64_t> CreatePages(int64_t bytes) override {
+    const auto properties = context_.api().PageProperties();
+    Pages pages{};
+    RETURN_IF_ERROR(context_.Call(&Api::MemCreate, &pages, bytes, &properties,
+                                  /*flags=*/0));
+    return std::bit_cast<uint64_t>(pages);
+  }
+
+  void ReleasePages(uint64_t handle, int64_t bytes) override {
+    context_.Release(&Api::MemRelease, std::bit_cast<Pages>(handle));
+  }
+
+  absl::Status MapPages(DeviceAddress address, int64_t bytes,
+                        uint64_t handle) override {
+    RETURN_IF_ERROR(context_.Call(&Api::MemMap, context_.Pointer(address),
+                                  bytes, /*offset=*/0,
+                                  std::bit_cast<Pages>(handle), /*flags=*/0));
+    // Every new mapping starts out inaccessible.
+    const auto access = context_.api().FullAccess();
+    absl::Status granted =
+        context_.Call(&Api::MemSetAccess, context_.Pointer(address), bytes,
+                      &access, /*count=*/1);
+    if (!granted.ok()) UnmapPages(address, bytes);
+    return granted;
+  }
+
+  void UnmapPages(DeviceAddress address, int64_t bytes) override {
+    context_.CountUnmap();
+    context_.Release(&Api::MemUnmap, context_.Pointer(address), bytes);
+  }
+
+  GpuContext<Api>& context_;
+  const int64_t page_bytes_;
+  const int64_t capacity_bytes_;
+};
+
+template <typename Api>
+class GpuCode final : public LoadedCode {
+ public:
+  GpuCode(const GpuContext<Api>& context, Api::ModuleHandle module,
+          std::unique_ptr<std::string> image)
+      : context_(context), module_(module), image_(std::move(image)) {}
+  ~GpuCode() override { context_.Release(&Api::ModuleUnload, module_); }
+
+  absl::StatusOr<KernelHandle> FindKernel(const std::string& symbol) override {
+    typename Api::FunctionHandle function = nullptr;
+    const auto result = context_.TryCall(&Api::ModuleGetFunction, &function,
+                                         module_, symbol.c_str());
+    if (result == Api::kNotFound) {
+      return absl::NotFoundError(
+          absl::StrFormat("the code object has no kernel '%s'.", symbol));
+    }
+    RETURN_IF_ERROR(context_.Check(&Api::ModuleGetFunction, result));
+    return KernelHandle{reinterpret_cast<uintptr_t>(function)};
+  }
+
+ private:
+  const GpuContext<Api>& context_;
+  Api::ModuleHandle module_;
+  // A driver that loads kernels lazily may go on reading it.
+  const std::unique_ptr<std::string> image_;
+};
+
+template <typename Api>
+class GpuDevice final : public Device {
+ public:
+  static absl::StatusOr<std::unique_ptr<Device>> Create(
+      Api api, Target target, int64_t capacity_bytes, bool has_virtual_memory) {
+    if (!has_virtual_memory) {
+      return absl::UnimplementedError(absl::StrFormat(
+          "%s has no virtual memory management, which the allocator needs. Use "
+          "another GPU, or the host device.",
+          target.name));
+    }
+    auto context = std::make_unique<GpuContext<Api>>(std::move(api));
+    const auto properties = context->api().PageProperties();
+    size_t page_bytes = 0;
+    RETURN_IF_ERROR(context->Call(&Api::MemGetAllocationGranularity,
+                                  &page_bytes, &properties,
+                                  Api::kRecommendedGranularity));
+    return std::make_unique<GpuDevice>(std::move(context), std::move(target),
+                                       page_bytes, capacity_bytes);
+  }
+
+  GpuDevice(std::unique_ptr<GpuContext<Api>> context, Target target,
+            int64_t page_bytes, int64_t capacity_bytes)
+      : context_(std::move(context)),
+        target_(std::move(target)),
+        memory_(*context_, page_bytes, capacity_bytes) {}
+
+  const Target& target() const override { return target_; }
+  VirtualMemory& memory() override { return memory_; }
+
+  std::string Describe() const override {
+    return absl::StrFormat("%s (%s, %s)", target_.name, target_.architecture,
+                           ReadableBytes(memory_.capacity_bytes()));
+  }
+
+  absl::StatusOr<std::unique_ptr<Stream>> CreateStream() override {
+    // It is not ordered with the default stream, which other libraries use.
+    typename Api::StreamHandle stream = nullptr;
+    RETURN_IF_ERROR(
+        context_->Call(&Api::StreamCreate, &stream, Api::kNonBlockingStream));
+    return std::make_unique<GpuStream<Api>>(*context_, stream);
+  }
+
+  absl::StatusOr<std::unique_ptr<LoadedCode>> Load(
+      const DeviceCode& code) override {
+    typename Api::ModuleHandle module = nullptr;
+    auto image = std::make_unique<std::string>();
+    const auto load = [&](const std::string& bytes) {
+      // The driver takes no size, so an image must be aligned and terminated.
+      *image = bytes;
+      return context_->TryCall(&Api::ModuleLoadData, &module, image->c_str());
+    };
+    auto result = load(code.image);
+    if (Api::RefusesImage(result) && !code.portable_image.empty()) {
+      result = load(code.portable_image);
+    }
+    RETURN_IF_ERROR(context_->Check(&Api::ModuleLoadData, result));
+    return std::make_unique<GpuCode<Api>>(*context_, module, std::move(image));
+  }
+
+ private:
+  const std::unique_ptr<GpuContext<Api>> context_;
+  const Target target_;
+  GpuMemory<Api> memory_;
+};
+
+// Initialises the driver. `NotFound` if it has no GPU `ordinal`, and then
+// `advice` says what to check.
+template <typename Api>
+absl::Status FindGpu(const Api& api, int ordinal, std::string_view driver,
+                     std::string_view advice) {
+  int count = 0;
+  const auto initialised = api.Init.function(0);
+  if (!Api::MeansNoGpu(initialised)) {
+    RETURN_IF_ERROR(ToStatus(api, initialised, api.Init.name));
+    const auto counted = api.DeviceGetCount.function(&count);
+    if (!Api::MeansNoGpu(counted)) {
+      RETURN_IF_ERROR(ToStatus(api, counted, api.DeviceGetCount.name));
+    }
+  }
+  if (count == 0) {
+    return absl::NotFoundError(absl::StrFormat(
+        "%s sees no GPU. Check %s, or use the host device.", driver, advice));
+  }
+  if (ordinal < 0 || ordinal >= count) {
+    return absl::NotFoundError(absl::StrFormat(
+        "there is no GPU %d: %s sees %d.", ordinal, driver, count));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace xla_gpu
+
+#endif  // XLA_GPU_RUNTIME_GPU_GPU_DEVICE_H_
