@@ -19,6 +19,7 @@ cc_library(
     srcs = [
         "kernels_test.cc",
         "random_programs_test.cc",
+        "shared_producers_test.cc",
     ],
     deps = [
         ":harness",

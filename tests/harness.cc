@@ -1,6 +1,7 @@
 #include "tests/harness.h"
 
 #include <cstdlib>
+#include <numeric>
 #include <random>
 #include <utility>
 
@@ -96,6 +97,30 @@ absl::Status EndToEndTest::MatchesExactly(std::string_view hlo) {
         return Run(module, arguments);
       },
       CompareExactly);
+}
+
+absl::Status EndToEndTest::MatchesExactly(const Module& module,
+                                          std::span<const Literal> arguments,
+                                          uint64_t seed) {
+  ASSIGN_OR_RETURN(const Literal want, Evaluate(module, arguments));
+  ASSIGN_OR_RETURN(const Literal got,
+                   Run(module, arguments, seed, /*donate=*/seed % 2 == 0));
+  return CompareExactly(got, want);
+}
+
+std::vector<uint64_t> EndToEndTest::Seeds(int count) {
+  uint64_t first =
+      count * std::accumulate(GetParam().begin(), GetParam().end(), 0);
+  uint64_t end = first + count;
+  if (const char* seeds = std::getenv("XLA_GPU_TEST_SEEDS")) {
+    const std::pair<std::string, std::string> range =
+        absl::StrSplit(seeds, ',');
+    first = std::stoull(range.first);
+    end = std::stoull(range.second);
+  }
+  std::vector<uint64_t> seeds(end - first);
+  std::iota(seeds.begin(), seeds.end(), first);
+  return seeds;
 }
 
 absl::Status EndToEndTest::MatchesClosely(std::string_view hlo) {

@@ -20,6 +20,10 @@ class EndToEndTest : public testing::TestWithParam<std::string> {
  protected:
   static absl::StatusOr<Client> OpenClient(uint64_t seed = 0);
 
+  // `count` seeds, other ones for each device, unless XLA_GPU_TEST_SEEDS gives
+  // a range as FIRST,END.
+  static std::vector<uint64_t> Seeds(int count);
+
   // Compiles and runs `module`, donating the arguments if told to.
   static absl::StatusOr<Literal> Run(const Module& module,
                                      std::span<const Literal> arguments,
@@ -28,6 +32,10 @@ class EndToEndTest : public testing::TestWithParam<std::string> {
   // Whether `hlo` gives the evaluator's bits when its arguments are seeded
   // integers of either sign, which keep sums exact in any order.
   static absl::Status MatchesExactly(std::string_view hlo);
+  // The same on given arguments, which are donated if `seed` is even.
+  static absl::Status MatchesExactly(const Module& module,
+                                     std::span<const Literal> arguments,
+                                     uint64_t seed);
   // Whether it agrees up to rounding on seeded real numbers.
   static absl::Status MatchesClosely(std::string_view hlo);
 };

@@ -73,6 +73,46 @@ TEST_P(KernelsTest, ArgmaxTakesTheFirstOfEqualMaxima) {
     ROOT r = (f32[3], s32[3]) reduce(x, places, lowest, zero), dimensions={1}, to_apply=best)")));
 }
 
+TEST_P(KernelsTest, ACombinerMayBranchAndLoop) {
+  EXPECT_OK(MatchesExactly(Hlo(R"(
+    nonzero {
+      s = (s32[], s32[]) parameter(0)
+      b = s32[] get-tuple-element(s), index=1
+      zero = s32[] constant(0)
+      ROOT c = pred[] compare(b, zero), direction=NE
+    }
+    step {
+      s = (s32[], s32[]) parameter(0)
+      a = s32[] get-tuple-element(s), index=0
+      b = s32[] get-tuple-element(s), index=1
+      r = s32[] remainder(a, b)
+      ROOT t = (s32[], s32[]) tuple(b, r)
+    }
+    euclid {
+      s = (s32[], s32[]) parameter(0)
+      w = (s32[], s32[]) while(s), condition=nonzero, body=step
+      a = s32[] get-tuple-element(w), index=0
+      ROOT r = s32[] abs(a)
+    }
+    magnitude {
+      a = s32[] parameter(0)
+      ROOT r = s32[] abs(a)
+    }
+    gcd {
+      a = s32[] parameter(0)
+      b = s32[] parameter(1)
+      differ = pred[] compare(a, b), direction=NE
+      both = (s32[], s32[]) tuple(a, b)
+      ROOT r = s32[] conditional(differ, both, a), true_computation=euclid, false_computation=magnitude
+    }
+    ---
+    x = s32[9,200] parameter(0)
+    rows = s32[9,200] iota(), iota_dimension=0
+    multiples = s32[9,200] multiply(x, rows)
+    zero = s32[] constant(0)
+    ROOT r = s32[9] reduce(multiples, zero), dimensions={1}, to_apply=gcd)")));
+}
+
 TEST_P(KernelsTest, SoftmaxIsOneKernel) {
   for (const auto [rows, columns] :
        {Size{9, 5}, {67, 1000}, {3, 4096}, {5, 20003}}) {

@@ -101,6 +101,8 @@ Values ElementEmitter::Compute(const Instruction& instruction,
       return {Concatenate(instruction, at)};
     case Opcode::kConditional:
       return Conditional(instruction, at);
+    case Opcode::kWhile:
+      return Loop(instruction);
     case Opcode::kConstant:
       return {Constant(instruction, at)};
     case Opcode::kConvolution:
@@ -267,25 +269,50 @@ Value ElementEmitter::Constant(const Instruction& constant, const Index& at) {
   return result;
 }
 
-// Within a combiner, lanes may disagree, so every branch runs.
+// Control flow gets here only from within combiners. Lanes may disagree, so
+// every branch runs, and a loop runs until all lanes are done.
 Values ElementEmitter::Conditional(const Instruction& conditional,
                                    const Index& at) {
   const Value selector = Emit(conditional.operand(0), 0);
+  const int64_t last = std::ssize(conditional.callees()) - 1;
+  const Value chosen = selector.type == ElementType::kPred
+                           ? Cast(~selector, ElementType::kU32)
+                           : Min(Bitcast(selector, ElementType::kU32), last);
   Values result;
-  for (int64_t i = conditional.callees().size() - 1; i >= 0; --i) {
-    const Computation& branch = *conditional.callee(i);
-    ElementEmitter inner(b_, branch, lanes_);
-    inner.Bind(branch.parameter(0), [&](const Index& position) {
+  for (int64_t i = 0; i <= last; ++i) {
+    const Source argument = [&](const Index& position) {
       return EmitLeaves(conditional.operand(i + 1), position);
-    });
-    const Values values = inner.EmitLeaves(branch.root(), at);
-    result = result.empty()
-                 ? values
-                 : Select(selector.type == ElementType::kPred ? selector
-                                                              : selector == i,
-                          values, result);
+    };
+    const Values values = EmitCallee(*conditional.callee(i), argument, at,
+                                     Both(active_, chosen == i));
+    result = i == 0 ? values : Select(chosen == i, values, result);
   }
   return result;
+}
+
+Values ElementEmitter::Loop(const Instruction& loop) {
+  if (!HoldsOnlyScalars(loop.shape())) return Unsupported(loop);
+  Variables state = Accumulators(EmitLeaves(loop.operand(0), 0), 0);
+  const Source current = [&](const Index&) { return state.Get(); };
+  const auto goes_on = [&] {
+    return Both(active_, EmitCallee(*loop.callee(0), current, 0, active_)[0]);
+  };
+  b_.While([&] { return AnyLane(goes_on()); },
+           [&] {
+             const Value active = goes_on();
+             const Values next =
+                 EmitCallee(*loop.callee(1), current, 0, active);
+             state.Set(Select(active, next, state.Get()));
+           });
+  return state.Get();
+}
+
+Values ElementEmitter::EmitCallee(const Computation& callee, Source argument,
+                                  const Index& at, const Value& active) {
+  ElementEmitter inner(b_, callee, lanes_);
+  inner.active_ = active;
+  inner.Bind(callee.parameter(0), std::move(argument));
+  return inner.EmitLeaves(callee.root(), at);
 }
 
 Values ElementEmitter::Unsupported(const Instruction& instruction) {

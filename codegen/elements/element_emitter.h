@@ -56,10 +56,14 @@ class ElementEmitter {
   Value UpdateSlice(const Instruction& update, const Index& at);
   Value Constant(const Instruction& constant, const Index& at);
   Values Conditional(const Instruction& conditional, const Index& at);
+  Values Loop(const Instruction& loop);
+  Values EmitCallee(const Computation& callee, Source argument, const Index& at,
+                    const Value& active);
   Values Unsupported(const Instruction& instruction);
 
   KernelBuilder& b_;
   int lanes_;
+  Value active_;  // Within a branch or loop: the lanes that really run it.
   std::vector<Source> sources_;                 // By instruction id.
   std::vector<std::map<Index, Values>> known_;  // Likewise.
 };

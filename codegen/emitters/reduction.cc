@@ -96,13 +96,10 @@ class ReductionKernel {
       stages_.resize(std::max(stages_.size(), number + 1));
       return stages_[number];
     };
-    std::vector<size_t> ready_in(body.id_limit());
+    const std::vector<int> ready_in = ReductionStages(body);
     for (const Instruction* instruction : body.instructions()) {
-      size_t& ready = ready_in[instruction->id()];
-      for (const Instruction* operand : instruction->operands())
-        ready = std::max(ready, ready_in[operand->id()]);
       if (HeroOf(*instruction) == Hero::kReduce)
-        stage(ready++).reduces.push_back(instruction);
+        stage(ready_in[instruction->id()] - 1).reduces.push_back(instruction);
     }
     for (const FusionKernel::Output& output : kernel_.outputs) {
       const bool is_reduced =

@@ -14,3 +14,12 @@ cc_library(
         "@toolchain//:mlir",
     ],
 )
+
+cc_test(
+    name = "kernel_test",
+    srcs = ["kernel_test.cc"],
+    deps = [
+        ":kernel",
+        "//base:test_macros",
+    ],
+)

@@ -113,6 +113,17 @@ ReductionShape::ReductionShape(const Instruction& reduce) {
   }
 }
 
+std::vector<int> ReductionStages(const Computation& body) {
+  std::vector<int> stages(body.id_limit());
+  for (const Instruction* instruction : body.instructions()) {
+    int& stage = stages[instruction->id()];
+    for (const Instruction* operand : instruction->operands())
+      stage = std::max(stage, stages[operand->id()]);
+    if (HeroOf(*instruction) == Hero::kReduce) ++stage;
+  }
+  return stages;
+}
+
 std::optional<Scan> MatchScan(const Instruction& instruction) {
   if (instruction.opcode() != Opcode::kReduceWindow) return std::nullopt;
   const Window& window = instruction.attrs<WindowAttrs>().window;

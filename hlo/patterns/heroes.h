@@ -61,6 +61,10 @@ struct ReductionShape {
   int64_t reduced_count = 1;
 };
 
+// A kernel of reductions makes one pass over its input for each that needs the
+// one before. This gives, by id, the first pass that can use each instruction.
+std::vector<int> ReductionStages(const Computation& body);
+
 struct Scan {
   int64_t dimension = 0;
   bool reversed = false;

@@ -33,6 +33,17 @@ Instruction* AsMatrices(HloBuilder& builder, const Side& side, const Dims& rows,
       {side.SizeOf(side.batch), side.SizeOf(rows), side.SizeOf(columns)});
 }
 
+// The same side, read from before a transpose, which a convert may follow.
+Side Untransposed(HloBuilder& builder, Side side) {
+  const Instruction* source = side.value;
+  if (source->opcode() == Opcode::kConvert) source = source->operand(0);
+  if (source->opcode() != Opcode::kTranspose) return side;
+  side.value = builder.Convert(source->operand(0), side.value->shape().type());
+  for (Dims* dims : {&side.batch, &side.contracting, &side.free})
+    *dims = Pick(source->dimensions(), *dims);
+  return side;
+}
+
 // Numbers the loops of a dot: those over the result's dimensions, and then the
 // contracted ones. Gives the loop of each dimension of `side`.
 Dims LoopsOf(const Side& side, int64_t first_free, int64_t result_rank) {
@@ -114,7 +125,8 @@ Instruction* Canonicalize(Instruction& dot) {
   const int64_t n = rhs.SizeOf(rhs.free);
   if (m == 1 || n == 1 || lhs.SizeOf(lhs.contracting) <= 1 ||
       type == ElementType::kPred) {
-    return MultiplyAndReduce(builder, dot.shape(), lhs, rhs);
+    return MultiplyAndReduce(builder, dot.shape(), Untransposed(builder, lhs),
+                             Untransposed(builder, rhs));
   }
   const DotAttrs canonical = {{0}, {2}, {0}, {1}, attrs.operand_precision};
   Instruction* a = AsMatrices(builder, lhs, lhs.free, lhs.contracting);

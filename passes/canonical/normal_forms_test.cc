@@ -85,6 +85,19 @@ TEST(CanonicalizeDotTest, ReducesAMatrixInItsOwnOrder) {
     })"));
 }
 
+TEST(CanonicalizeDotTest, ReducesATransposedMatrixWhereItLies) {
+  EXPECT_TRUE(RewritesCorrectly(kCanonicalizeDotPass, R"(
+    // CHECK-NOT: transpose(
+    // CHECK: reduce({{.*}}dimensions={1}
+    ENTRY main {
+      x = f32[6] parameter(0)
+      table = bf16[9,6] parameter(1)
+      turned = bf16[6,9] transpose(table), dimensions={1,0}
+      wide = f32[6,9] convert(turned)
+      ROOT d = f32[9] dot(x, wide), lhs_contracting_dims={0}, rhs_contracting_dims={0}
+    })"));
+}
+
 TEST(CanonicalizeDotTest, MultipliesOutOuterEmptyAndBooleanProducts) {
   EXPECT_TRUE(RewritesExactly(kCanonicalizeDotPass, R"(
     // CHECK-NOT: {{dot|transpose}}(

@@ -32,10 +32,12 @@ std::vector<ValueFlow::Update> FindUpdates(const Instruction& instruction) {
 }
 
 // Whether each element of the fusion's operand is read only by the thread that
-// writes the outputs at its position, before it does so.
-bool IsReadInStep(const Instruction& fusion, int64_t operand) {
-  if (fusion.shape().is_tuple() && FindHero(fusion) != nullptr) return false;
+// writes output `leaf` at its position, before it does so.
+bool IsReadInStep(const Instruction& fusion, int64_t operand, int64_t leaf) {
   const Computation& body = *fusion.callee();
+  const std::vector<int> stages = ReductionStages(body);
+  const std::vector<FusionOutput> outputs = OutputsOf(fusion);
+  const int written_in = stages[outputs[leaf].instruction->id()];
   std::vector<bool> depends(body.id_limit());
   depends[body.parameter(operand)->id()] = true;
   for (const Instruction* instruction : body.instructions()) {
@@ -43,11 +45,22 @@ bool IsReadInStep(const Instruction& fusion, int64_t operand) {
             instruction->operands(),
             [&](const Instruction* x) { return depends[x->id()]; }))
       continue;
-    if (!IsElementwise(instruction->opcode()) && !OnlyPassesOn(*instruction))
+    if (HeroOf(*instruction) == Hero::kReduce) {
+      // An initial value is read by every thread.
+      if (fusion.operand(operand)->shape().element_count() == 1 ||
+          stages[instruction->id()] - 1 > written_in)
+        return false;
+    } else if (IsElementwise(instruction->opcode()) ||
+               OnlyPassesOn(*instruction)) {
+      depends[instruction->id()] = true;
+    } else {
       return false;
-    depends[instruction->id()] = true;
+    }
   }
-  return true;
+  return std::ranges::none_of(outputs, [&](const FusionOutput& output) {
+    return depends[output.instruction->id()] &&
+           stages[output.instruction->id()] > written_in;
+  });
 }
 
 }  // namespace
@@ -129,7 +142,8 @@ bool ValueFlow::CanFollow(int64_t origin, int64_t value) const {
   for (int64_t i = 0; i < producer.operand_count(); ++i) {
     const Instruction& operand = *producer.operand(i);
     if (values_[ValuesOf(operand)[0]].origin != origin) continue;
-    if (operand.shape().element_count() != count || !IsReadInStep(producer, i))
+    if (operand.shape().element_count() != count ||
+        !IsReadInStep(producer, i, next.leaf))
       return false;
   }
   return true;

@@ -23,3 +23,14 @@ cc_library(
         "//thunks",
     ],
 )
+
+cc_test(
+    name = "compiler_test",
+    srcs = ["compiler_test.cc"],
+    deps = [
+        ":compiler",
+        "//base:test_macros",
+        "//hlo/text",
+        "//tests/random_program",
+    ],
+)
