@@ -1,0 +1,7 @@
+{
+  global:
+    hip[A-Z]*;
+    XlaGpuHipHooks;
+  local:
+    *;
+};
