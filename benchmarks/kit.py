@@ -51,8 +51,8 @@ class Step:
     library_folders: Sequence[Path] = ()
 
 
-def run_step(step: Step, folder: Path, seconds: float, log: TextIO) -> tuple[str, list[str]]:
-    """Runs `step` in `folder`. Returns "passed", "skipped" or "failed", and the summary's lines."""
+def run_step(step: Step, seconds: float, log: TextIO) -> tuple[str, list[str]]:
+    """Returns "passed", "skipped" or "failed", and the summary's lines."""
     command = [str(word) for word in step.command]
     print(f"\n$ {shlex.join(command)}", file=log, flush=True)
     if seconds <= 0:
@@ -62,7 +62,6 @@ def run_step(step: Step, folder: Path, seconds: float, log: TextIO) -> tuple[str
     try:
         process = subprocess.Popen(
             command,
-            cwd=folder,
             env=environment | {"PYTHONUNBUFFERED": "1"},
             stdout=subprocess.PIPE,
             stderr=log,
@@ -97,14 +96,12 @@ def run_step(step: Step, folder: Path, seconds: float, log: TextIO) -> tuple[str
     return "failed", [*lines, f"{cause}; see log.txt"]
 
 
-def run_part(
-    steps: Iterator[Step], folder: Path, log: TextIO, say: Callable[[str], None]
-) -> Counter[str]:
+def run_part(steps: Iterator[Step], log: TextIO, say: Callable[[str], None]) -> Counter[str]:
     end = time.monotonic() + PART_SECONDS
     outcomes: Counter[str] = Counter()
     try:
         for step in steps:
-            outcome, lines = run_step(step, folder, min(step.seconds, end - time.monotonic()), log)
+            outcome, lines = run_step(step, min(step.seconds, end - time.monotonic()), log)
             outcomes[outcome] += 1
             if lines or outcome != "passed":
                 say("\n    ".join([f"  {step.name}: {outcome}", *lines]))
@@ -210,13 +207,13 @@ def main(root: Path, words: Sequence[str]) -> int:
             for file in (sys.stdout, summary):
                 print(text, file=file, flush=True)
 
-        device = "no NVIDIA GPU" if not gpu else gpu.name + ", a simulator" * gpu.simulated
+        device = gpu.name if gpu else "no NVIDIA GPU"
         say(f"xla_gpu {kit.commit} on {device}{', quick' * flags.quick}, {time.ctime()}")
         verdicts, failed = [], 0
         for name in flags.parts or parts:
             say(f"\n{name}")
             start = time.monotonic()
-            outcomes = run_part(parts[name](), root / "data", log, say)
+            outcomes = run_part(parts[name](), log, say)
             counts = ", ".join(f"{count} {outcome}" for outcome, count in outcomes.items())
             verdict = "FAILED" if outcomes["failed"] else "ok"
             seconds = time.monotonic() - start

@@ -16,7 +16,7 @@ esac"""
 
 @pytest.fixture
 def root(tmp_path, monkeypatch):
-    for folder in ("bin", "data", "programs/test"):
+    for folder in ("bin", "programs/test"):
         (tmp_path / folder).mkdir(parents=True)
     (tmp_path / "version.txt").write_text("1234567\n")
     (tmp_path / "programs/test/families.json").write_text(json.dumps(FAMILIES))
@@ -53,7 +53,7 @@ def test_conformance_passes_only_if_it_reached_the_gpu(root, device, status):
 def test_stops_a_step_that_hangs_and_its_children(root):
     with (root / "log").open("w") as log:
         step = kit.Step("hangs", ["sh", "-c", "sleep 600 | cat"])
-        outcome, lines = kit.run_step(step, root, 0.2, log)
+        outcome, lines = kit.run_step(step, 0.2, log)
     assert outcome == "failed"
     assert lines[-1].startswith("stopped after")
 

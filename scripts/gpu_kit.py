@@ -63,8 +63,6 @@ def add_programs(kit: Path) -> None:
                 raise SystemExit(f"error: {program.name} takes {name} from outside the kit: {path}")
     for tool in ("hlo-opt", "hlo-run"):
         (kit / "bin" / tool).symlink_to("multi-call")
-    (runfiles,) = (BUILT / "runtime/conformance_test.runfiles").glob("*/runtime")
-    shutil.copytree(runfiles, kit / "data/runtime", ignore=shutil.ignore_patterns("*_test"))
 
 
 def add_benchmarks(kit: Path) -> None:

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <functional>
 #include <map>
 #include <span>
 #include <string>
@@ -124,7 +125,7 @@ using AddNode =
 
 // Runs one exec before and after other pages are mapped at `moving`. The old
 // pages stay mapped elsewhere, so a node that clings to them does no harm.
-void RunAcrossRemap(const Gpu& gpu, bool writes, const AddNode& add_node) {
+bool FollowsRemap(const Gpu& gpu, bool writes, const AddNode& add_node) {
   const size_t page = gpu.page();
   const CUdeviceptr moving = gpu.Reserve(page);
   const CUdeviceptr aside = gpu.Reserve(page);
@@ -143,34 +144,38 @@ void RunAcrossRemap(const Gpu& gpu, bool writes, const AddNode& add_node) {
   gpu.Map(moving, page, gpu.Create(page));
   gpu.Write(aside, 1);
   gpu.Write(moving, 2);
-  gpu.Run(exec);
-  if (writes) {
-    Expect("the word written to the new pages", gpu.Read(moving), 7);
-    Expect("the word left in the old pages", gpu.Read(aside), 1);
-  } else {
-    Expect("the word read from the new pages", gpu.Read(fixed), 2);
-  }
+  CUresult result = cu::GraphLaunch.Try(exec, gpu.stream());
+  if (result == CUDA_SUCCESS) result = cu::StreamSynchronize.Try(gpu.stream());
+  const bool follows = result == CUDA_SUCCESS &&
+                       (writes ? gpu.Read(moving) == 7 && gpu.Read(aside) == 1
+                               : gpu.Read(fixed) == 2);
+  std::printf("%s: %s, with %s\n", writes ? "writing" : "reading",
+              follows ? "yes" : "no", ResultName(result).c_str());
+  return follows;
 }
 
 void KernelAfterRemap(const Gpu& gpu) {
-  RunAcrossRemap(gpu, true, [&](CUgraph graph, auto moving, auto fixed) {
+  const AddNode add_node = [&](CUgraph graph, auto moving, auto fixed) {
     AddKernel(graph, nullptr, {gpu.Function("add"), {moving, fixed, 0}});
-  });
+  };
+  if (!FollowsRemap(gpu, true, add_node)) Fail("the runtime assumes so");
 }
 
+// For these two nothing is assumed, so "no" is an answer too.
 void CopyAfterRemap(const Gpu& gpu) {
   for (const bool writes : {true, false}) {
-    RunAcrossRemap(gpu, writes, [&](CUgraph graph, auto moving, auto fixed) {
+    const AddNode add_node = [&](CUgraph graph, auto moving, auto fixed) {
       const CUDA_MEMCPY3D copy = writes ? CopyParams(moving, fixed, gpu.page())
                                         : CopyParams(fixed, moving, gpu.page());
       CUgraphNode node = nullptr;
       cu::GraphAddMemcpyNode(&node, graph, nullptr, 0, &copy, gpu.context());
-    });
+    };
+    if (!FollowsRemap(gpu, writes, add_node)) return;
   }
 }
 
 void FillAfterRemap(const Gpu& gpu) {
-  RunAcrossRemap(gpu, true, [&](CUgraph graph, auto moving, auto) {
+  FollowsRemap(gpu, true, [&](CUgraph graph, auto moving, auto) {
     const CUDA_MEMSET_NODE_PARAMS fill = FillParams(moving, gpu.page() / 4);
     CUgraphNode node = nullptr;
     cu::GraphAddMemsetNode(&node, graph, nullptr, 0, &fill, gpu.context());
@@ -272,9 +277,9 @@ void ZeroSizes(const Gpu& gpu) {
 // only opaque handles and scalars, and each argument must have its exact type.
 class Library {
  public:
-  explicit Library(const char* name) : handle_(dlopen(name, RTLD_NOW)) {
-    if (handle_ == nullptr)
-      Skip(name + (" not found: " + std::string(dlerror())));
+  Library(const Gpu& gpu, const char* name) : handle_(dlopen(name, RTLD_NOW)) {
+    if (handle_ == nullptr) Skip(std::string("not found: ") + dlerror());
+    if (gpu.simulated()) Skip(name + std::string(" needs a real GPU"));
   }
 
   template <typename... Arguments>
@@ -387,7 +392,7 @@ void CaptureMatrixProducts(const Gpu& gpu) {
   constexpr int kCompute32F = 68;  // CUBLAS_COMPUTE_32F
   constexpr int kTransposeA = 3;   // CUBLASLT_MATMUL_DESC_TRANSA
   constexpr int kTransposed = 1;   // CUBLAS_OP_T
-  const Library lt("libcublasLt.so.13");
+  const Library lt(gpu, "libcublasLt.so.13");
   void* handle = lt.Create("cublasLtCreate");
   void* product =
       lt.Create("cublasLtMatmulDescCreate", kCompute32F, CUDA_R_32F);
@@ -427,7 +432,7 @@ void CaptureConvolutions(const Gpu& gpu) {
   constexpr int kTensorCores = 1;  // CUDNN_TENSOR_OP_MATH
   constexpr int kAlgorithm = 1;    // The deterministic one of each direction.
   constexpr size_t kWorkspaceBytes = 1024 * kMiB;
-  const Library dnn("libcudnn.so.9");
+  const Library dnn(gpu, "libcudnn.so.9");
   void* handle = dnn.Create("cudnnCreate");
   dnn.Call("cudnnSetStream", handle, gpu.stream());
   void* image = dnn.Create("cudnnCreateTensorDescriptor");
