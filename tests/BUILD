@@ -1,4 +1,5 @@
 load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
+load("//tests/sim:sim_test.bzl", "sim_test")
 
 cc_library(
     name = "harness",
@@ -34,4 +35,17 @@ cc_test(
     timeout = "long",
     shard_count = 2,
     deps = [":end_to_end_cases"],
+)
+
+sim_test(
+    name = "simulated_test",
+    timeout = "long",
+    srcs = ["efficiency_test.cc"],
+    env = {"XLA_GPU_TEST_DEVICES": "cuda"},
+    shard_count = 2,
+    deps = [
+        ":end_to_end_cases",
+        ":harness",
+        "//tests/sim/cuda:hooks",
+    ],
 )

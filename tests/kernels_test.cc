@@ -1,6 +1,7 @@
 // Each kernel form, at sizes on both sides of its tile and warp boundaries.
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "absl/strings/substitute.h"
 #include "base/test_macros.h"
 #include "hlo/data/compare.h"
@@ -353,6 +354,33 @@ TEST_P(KernelsTest, NarrowFloatsRoundAsTheEvaluatorDoes) {
       wide = f32[4,65536] convert(narrow)
       ROOT t = ($0[4,65536], f32[4,65536]) tuple(narrow, wide))",
                                  type)));
+  }
+}
+
+// Back ends treat each width of vector apart, and have got single ones wrong.
+TEST_P(KernelsTest, ConversionsOfEveryNumberOfLanes) {
+  constexpr const char* kTypes[] = {"pred", "s8",   "u16", "s32", "s64",
+                                    "f16",  "bf16", "f32", "f64"};
+  for (const int count : {3, 6, 12, 24}) {
+    std::string body;
+    std::vector<std::string> shapes;
+    std::vector<std::string> results;
+    for (const char* from : kTypes) {
+      absl::SubstituteAndAppend(&body, "x_$0 = $0[$1] parameter($2)\n", from,
+                                count, results.size() / std::size(kTypes));
+      for (const char* to : kTypes) {
+        shapes.push_back(absl::Substitute("$0[$1]", to, count));
+        results.push_back(absl::Substitute("$0_to_$1", from, to));
+        // A barrier gives each its own kernel, and so its own widest access.
+        absl::SubstituteAndAppend(
+            &body,
+            "held_$0 = $1[$2] opt-barrier(x_$1)\n$0 = $3 convert(held_$0)\n",
+            results.back(), from, count, shapes.back());
+      }
+    }
+    EXPECT_OK(MatchesExactly(Hlo("$0 ROOT t = ($1) tuple($2)", body,
+                                 absl::StrJoin(shapes, ", "),
+                                 absl::StrJoin(results, ", "))));
   }
 }
 

@@ -184,14 +184,15 @@ class ReductionKernel {
     // The first `stride` threads of each span now hold a partial result.
     const int64_t span = std::max(warp, stride);
     if (group <= span) return total;
+    // Lanes lie apart, so that neighbouring threads use neighbouring banks.
+    const int64_t slots = b_.threads() / span * stride;
     const auto slot = [&](const Index& span_number) {
-      return b_.Lanes(span_number * stride + b_.thread() % stride,
-                      layout_.kept_lanes);
+      return b_.Lanes(0, layout_.kept_lanes) * slots + span_number * stride +
+             b_.thread() % stride;
     };
     std::vector<Array> partials;
     for (const Value& value : total)
-      partials.push_back(b_.Shared(
-          value.type, b_.threads() / span * stride * layout_.kept_lanes));
+      partials.push_back(b_.Shared(value.type, slots * layout_.kept_lanes));
     b_.If(b_.InRange(b_.thread() % span, stride), [&] {
       for (size_t i = 0; i < total.size(); ++i)
         b_.Store(partials[i], slot(b_.thread() / span), total[i]);

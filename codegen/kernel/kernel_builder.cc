@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstdlib>
 #include <limits>
+#include <optional>
 
 #include "absl/strings/str_cat.h"
 #include "base/float_codec.h"
@@ -44,6 +45,28 @@ Values LaneOffsets(KernelBuilder& b, const Index& index) {
                                        : LaneOf(start, lane));
   }
   return offsets;
+}
+
+// The lowest position of lanes that are adjacent, in either order.
+struct Run {
+  Index first;
+  bool descends = false;
+
+  Value InOrder(const Value& x) const {
+    if (!descends) return x;
+    Values lanes;
+    for (int lane = x.lanes - 1; lane >= 0; --lane)
+      lanes.push_back(LaneOf(x, lane));
+    return FromLanes(lanes);
+  }
+};
+
+std::optional<Run> AsRun(const Index& index) {
+  const LaneStride split = SplitLanes(index);
+  if (index.lanes() == 1 || split.stride == 1) return Run{split.base};
+  if (split.stride == -1)
+    return Run{split.base - (index.lanes() - 1), /*descends=*/true};
+  return std::nullopt;
 }
 
 // Shuffles move 32 bits at a time.
@@ -188,11 +211,11 @@ Value KernelBuilder::InRange(const Index& index, int64_t size) {
 
 Value KernelBuilder::Load(const Array& array, const Index& index) {
   const ElementType type = StorageType(array.type);
-  if (const LaneStride split = SplitLanes(index);
-      index.lanes() == 1 || split.stride == 1) {
-    return Decode(writer_.Load(array.start, Compute(split.base), type,
-                               index.lanes(), AlignmentOf(array, split.base)),
-                  array.type);
+  if (const std::optional<Run> run = AsRun(index)) {
+    const Value loaded =
+        writer_.Load(array.start, Compute(run->first), type, index.lanes(),
+                     AlignmentOf(array, run->first));
+    return Decode(run->InOrder(loaded), array.type);
   }
   Values lanes;
   for (const Value& offset : LaneOffsets(*this, index)) {
@@ -205,10 +228,9 @@ Value KernelBuilder::Load(const Array& array, const Index& index) {
 void KernelBuilder::Store(const Array& array, const Index& index,
                           const Value& x) {
   const Value stored = Widen(Encode(x, array.type), index.lanes());
-  if (const LaneStride split = SplitLanes(index);
-      index.lanes() == 1 || split.stride == 1) {
-    writer_.Store(array.start, Compute(split.base), stored,
-                  AlignmentOf(array, split.base));
+  if (const std::optional<Run> run = AsRun(index)) {
+    writer_.Store(array.start, Compute(run->first), run->InOrder(stored),
+                  AlignmentOf(array, run->first));
     return;
   }
   const Values offsets = LaneOffsets(*this, index);

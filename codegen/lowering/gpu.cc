@@ -8,6 +8,8 @@
 #include "codegen/lowering/backend.h"
 #include "codegen/lowering/ptx_assembler.h"
 #include "llvm/IR/Constants.h"
+#include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/InstIterator.h"
 #include "llvm/IR/LLVMContext.h"
 #include "llvm/IR/Module.h"
 #include "llvm/TargetParser/TargetParser.h"
@@ -142,6 +144,31 @@ absl::StatusOr<std::unique_ptr<llvm::Module>> TranslateAndLink(
   return translated;
 }
 
+// LLVM 21 takes a store that narrows a pair of floats for one PTX instruction,
+// and drops the conversion. Converting the two apart keeps it from forming one.
+void SplitPairConversions(llvm::Module& module) {
+  for (llvm::Function& function : module) {
+    for (llvm::Instruction& instruction :
+         llvm::make_early_inc_range(llvm::instructions(function))) {
+      const auto* type =
+          llvm::dyn_cast<llvm::FixedVectorType>(instruction.getType());
+      if (!llvm::isa<llvm::FPTruncInst>(instruction) || type == nullptr ||
+          type->getNumElements() != 2)
+        continue;
+      llvm::IRBuilder<> builder(&instruction);
+      llvm::Value* pair = llvm::PoisonValue::get(instruction.getType());
+      for (const uint64_t lane : {0, 1}) {
+        llvm::Value* wide =
+            builder.CreateExtractElement(instruction.getOperand(0), lane);
+        pair = builder.CreateInsertElement(
+            pair, builder.CreateFPTrunc(wide, type->getElementType()), lane);
+      }
+      instruction.replaceAllUsesWith(pair);
+      instruction.eraseFromParent();
+    }
+  }
+}
+
 // OCML takes its options from constants that its user defines. Those not named
 // here trade accuracy for speed, and are off.
 void ConfigureOcml(llvm::Module& module, const Target& target) {
@@ -180,6 +207,7 @@ absl::StatusOr<CodeObject> LowerToPtx(KernelModule& module,
       const std::unique_ptr<llvm::Module> linked,
       TranslateAndLink(module, kNvidia, libdevice, backend, context));
   RETURN_IF_ERROR(backend.Optimize(*linked, "nvvm-reflect", dumps));
+  SplitPairConversions(*linked);
   ASSIGN_OR_RETURN(
       const std::string ptx,
       backend.Emit(*linked, LlvmBackend::Output::kAssembly, dumps));
