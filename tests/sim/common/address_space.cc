@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <iterator>
 
 #include "absl/strings/str_format.h"
 #include "base/integer_math.h"
@@ -103,8 +104,9 @@ absl::Status AddressSpace::Map(uint64_t address, uint64_t bytes,
         "map a handle whole: all %d bytes from offset 0, not %d from %d.",
         pages->size, bytes, offset));
   }
-  auto claim = claims_.upper_bound(address);
-  if (claim == claims_.begin() || !(--claim)->second.is_reservation ||
+  const auto next = claims_.upper_bound(address);
+  const auto claim = next == claims_.begin() ? claims_.end() : std::prev(next);
+  if (claim == claims_.end() || !claim->second.is_reservation ||
       address - claim->first + bytes > claim->second.bytes) {
     return absl::InvalidArgumentError(absl::StrFormat(
         "%d bytes at %#x do not lie inside one reservation.", bytes, address));

@@ -1,4 +1,5 @@
 load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library")
+load("//tests/sim:sim_test.bzl", "sim_test")
 
 package(default_visibility = ["//visibility:public"])
 
@@ -12,6 +13,7 @@ cc_binary(
         exclude = [
             "*_test.cc",
             "hooks.h",
+            "test_gpu.h",
         ],
     ),
     linkopts = [
@@ -35,4 +37,31 @@ cc_library(
     hdrs = ["hooks.h"],
     linkopts = ["-ldl"],
     deps = ["//tests/sim/ptx"],
+)
+
+# Links to the library, as a program written for the driver API does.
+sim_test(
+    name = "driver_test",
+    srcs = [
+        "behaviour_test.cc",
+        "graph_rules_test.cc",
+        "rules_test.cc",
+        "test_gpu.h",
+        ":libcuda.so.1",
+    ],
+    deps = [
+        ":hooks",
+        "@toolchain//:cuda_headers",
+        "@toolchain//:gtest_main",
+    ],
+)
+
+sim_test(
+    name = "failing_calls_test",
+    srcs = ["failing_calls_test.cc"],
+    deps = [
+        ":hooks",
+        "//base:test_macros",
+        "//xla_gpu",
+    ],
 )

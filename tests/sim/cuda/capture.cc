@@ -34,7 +34,7 @@ absl::Status CheckUnspoilt(const Capture& capture) {
 
 // A null `target` stands for a new graph.
 absl::Status Begin(Driver& driver, CUstream handle,
-                   std::shared_ptr<Graph> target,
+                   const std::shared_ptr<Graph>& target,
                    std::vector<CUgraphNode> after, CUstreamCaptureMode mode) {
   ASSIGN_OR_RETURN(Stream * stream, driver.FindStream(handle));
   RETURN_IF_ERROR(Require(stream != stream->context->legacy_stream.get(),

@@ -47,7 +47,7 @@ class Process final : public Hooks {
   }
 
   CUresult Run(std::string_view symbol, CallKind kind,
-               std::initializer_list<const void*> required, CallBody body) {
+               std::initializer_list<Required> required, CallBody body) {
     const std::string_view name = symbol.substr(0, symbol.find("_v"));
     thread_local bool is_inside = false;
     if (is_inside) {
@@ -171,13 +171,12 @@ class Process final : public Hooks {
   }
 
   absl::Status CheckCall(CallKind kind,
-                         std::initializer_list<const void*> required) const {
+                         std::initializer_list<Required> required) const {
     RETURN_IF_ERROR(environment_);
     RETURN_IF_ERROR(Require(kind == CallKind::kEarly || driver_->is_initialised,
                             "call cuInit first.", CUDA_ERROR_NOT_INITIALIZED));
-    for (const void* pointer : required) {
-      RETURN_IF_ERROR(
-          Require(pointer != nullptr, "a required pointer is null."));
+    for (Required pointer : required) {
+      RETURN_IF_ERROR(Require(pointer.is_given, "a required pointer is null."));
     }
     return absl::OkStatus();
   }
@@ -322,14 +321,14 @@ std::vector<CUcontext>& ContextStack() {
   return (*stacks)[thread];
 }
 
-CUresult Call(const char* symbol, std::initializer_list<const void*> required,
+CUresult Call(const char* symbol, std::initializer_list<Required> required,
               CallBody body) {
   return Process::Get().Run(symbol, Process::CallKind::kOrdinary, required,
                             body);
 }
 
-CUresult EarlyCall(const char* symbol,
-                   std::initializer_list<const void*> required, CallBody body) {
+CUresult EarlyCall(const char* symbol, std::initializer_list<Required> required,
+                   CallBody body) {
   return Process::Get().Run(symbol, Process::CallKind::kEarly, required, body);
 }
 

@@ -158,15 +158,23 @@ struct Driver {
 // The calling thread's contexts, the current one last.
 std::vector<CUcontext>& ContextStack();
 
+// A pointer that must not be null.
+struct Required {
+  template <typename T>
+  Required(const T* pointer)  // NOLINT(google-explicit-constructor)
+      : is_given(pointer != nullptr) {}
+  bool is_given;
+};
+
 using CallBody = absl::FunctionRef<absl::Status(Driver&)>;
 
 // Runs the body of the entry point `symbol` under the lock, unless one of the
 // `required` pointers is null or this call is the one that is to fail.
-CUresult Call(const char* symbol, std::initializer_list<const void*> required,
+CUresult Call(const char* symbol, std::initializer_list<Required> required,
               CallBody body);
 // The same for one that may come before `cuInit`.
-CUresult EarlyCall(const char* symbol,
-                   std::initializer_list<const void*> required, CallBody body);
+CUresult EarlyCall(const char* symbol, std::initializer_list<Required> required,
+                   CallBody body);
 // The same for one that releases something, as it does even when made to fail.
 CUresult ReleasingCall(const char* symbol, CallBody body);
 

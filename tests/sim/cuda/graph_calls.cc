@@ -396,6 +396,38 @@ CUresult cuGraphKernelNodeSetParams(CUgraphNode handle,
   });
 }
 
+CUresult cuGraphMemcpyNodeGetParams(CUgraphNode handle,
+                                    CUDA_MEMCPY3D* parameters) {
+  return Call(__func__, {parameters}, [&](Driver& driver) -> absl::Status {
+    ASSIGN_OR_RETURN(const Node* node,
+                     FindNode(driver, handle, CU_GRAPH_NODE_TYPE_MEMCPY));
+    const auto& copy = std::get<CopyWork>(node->work.details);
+    *parameters = {.srcMemoryType = CU_MEMORYTYPE_UNIFIED,
+                   .srcDevice = copy.from.address,
+                   .dstMemoryType = CU_MEMORYTYPE_UNIFIED,
+                   .dstDevice = copy.to.address,
+                   .WidthInBytes = copy.bytes,
+                   .Height = 1,
+                   .Depth = 1};
+    return absl::OkStatus();
+  });
+}
+
+CUresult cuGraphMemsetNodeGetParams(CUgraphNode handle,
+                                    CUDA_MEMSET_NODE_PARAMS* parameters) {
+  return Call(__func__, {parameters}, [&](Driver& driver) -> absl::Status {
+    ASSIGN_OR_RETURN(const Node* node,
+                     FindNode(driver, handle, CU_GRAPH_NODE_TYPE_MEMSET));
+    const auto& fill = std::get<FillWork>(node->work.details);
+    *parameters = {.dst = fill.to.address,
+                   .value = fill.value,
+                   .elementSize = fill.element_bytes,
+                   .width = fill.bytes / fill.element_bytes,
+                   .height = 1};
+    return absl::OkStatus();
+  });
+}
+
 CUresult cuGraphKernelNodeGetAttribute(CUgraphNode node,
                                        CUkernelNodeAttrID attribute,
                                        CUkernelNodeAttrValue* value) {

@@ -89,6 +89,8 @@ const EntryPoint kEntryPoints[] = {
     XLA_GPU_ENTRY(GraphKernelNodeSetAttribute, 11000),
     XLA_GPU_ENTRY(GraphKernelNodeSetParams, 12000),
     XLA_GPU_ENTRY(GraphLaunch, 10000),
+    XLA_GPU_ENTRY(GraphMemcpyNodeGetParams, 10000),
+    XLA_GPU_ENTRY(GraphMemsetNodeGetParams, 10000),
     XLA_GPU_ENTRY(GraphNodeFindInClone, 10000),
     XLA_GPU_ENTRY(GraphNodeGetDependencies, 12030),
     XLA_GPU_ENTRY(GraphNodeGetDependentNodes, 12030),

@@ -3,11 +3,12 @@
 #include <elf.h>
 
 #include <algorithm>
-#include <cstdio>
+#include <charconv>
 #include <cstring>
 #include <string>
 #include <utility>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_format.h"
 #include "base/integer_math.h"
 #include "base/status_macros.h"
@@ -70,23 +71,31 @@ absl::Status CheckSetConditional(std::string_view code) {
                  CUDA_ERROR_INVALID_PTX);
 }
 
+// The number with which `text` starts, after any spaces; else 0.
+int LeadingNumber(std::string_view text) {
+  text = absl::StripLeadingAsciiWhitespace(text);
+  uint8_t number = 0;
+  std::from_chars(text.data(), text.data() + text.size(), number);
+  return number;
+}
+
 // Returns the version of the PTX: 81 for 8.1.
 absl::StatusOr<int> CheckHeader(std::string_view code) {
-  int major = 0, minor = 0, architecture = 0;
-  const std::string version(After(code, ".version").substr(0, 32));
-  const std::string target(After(code, ".target").substr(0, 32));
+  const std::string_view rest = After(code, ".version");
+  const int version =
+      10 * LeadingNumber(rest) + LeadingNumber(After(rest, "."));
+  const int architecture = LeadingNumber(After(After(rest, ".target"), "sm_"));
   RETURN_IF_ERROR(
-      Require(std::sscanf(version.c_str(), "%2d.%1d", &major, &minor) == 2 &&
-                  std::sscanf(target.c_str(), " sm_%4d", &architecture) == 1,
+      Require(version > 0 && architecture > 0,
               "the image is neither a cubin nor PTX with .version and .target.",
               CUDA_ERROR_INVALID_IMAGE));
-  RETURN_IF_ERROR(Require(major * 10 + minor <= 90,
+  RETURN_IF_ERROR(Require(version <= 90,
                           "this driver knows PTX up to version 9.0.",
                           CUDA_ERROR_UNSUPPORTED_PTX_VERSION));
   RETURN_IF_ERROR(Require(architecture <= kArchitecture,
                           "the PTX is for a later GPU than sm_90.",
                           CUDA_ERROR_INVALID_PTX));
-  return major * 10 + minor;
+  return version;
 }
 
 absl::Status CheckKernel(const Kernel& kernel, int version) {
