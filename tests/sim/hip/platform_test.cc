@@ -26,10 +26,11 @@ class LeakCheck final : public testing::EmptyTestEventListener {
   }
 };
 
-const bool kChecksLeaks = [] {
+bool InstallLeakCheck() noexcept {
   testing::UnitTest::GetInstance()->listeners().Append(new LeakCheck);
   return true;
-}();
+}
+const bool kChecksLeaks = InstallLeakCheck();
 
 // Aliasing makes a copy. It is the only result that needs no kernel.
 constexpr const char* kModule = R"(
