@@ -1,5 +1,6 @@
 // The unmodified product on the stand-in.
 
+#include <memory>
 #include <set>
 #include <string>
 #include <vector>
@@ -27,7 +28,8 @@ class LeakCheck final : public testing::EmptyTestEventListener {
 };
 
 bool InstallLeakCheck() noexcept {
-  testing::UnitTest::GetInstance()->listeners().Append(new LeakCheck);
+  testing::UnitTest::GetInstance()->listeners().Append(
+      std::make_unique<LeakCheck>().release());
   return true;
 }
 const bool kChecksLeaks = InstallLeakCheck();
