@@ -113,6 +113,7 @@ absl::StatusOr<Target> AmdTarget(std::string name,
       .threads_per_block = kGpuThreadsPerBlock,
       .blocks_to_fill = int64_t{compute_units} * kBlocksPerMultiprocessor,
       .shared_bytes_per_block = kGpuSharedBytes,
+      .graphs_take_transfers = false,
       .multiprocessor = {2048, 128 << 10, 64 << 10}};
 }
 

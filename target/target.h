@@ -33,6 +33,8 @@ struct Target {
   int64_t shared_bytes_per_block = 0;
   // Whether one instruction rounds f32 to bf16.
   bool converts_to_bf16 = false;
+  // Whether a graph may hold copies and fills, or they must be kernels.
+  bool graphs_take_transfers = true;
 
   // What the resident blocks of one multiprocessor share. Zeros for the host.
   struct Multiprocessor {

@@ -384,6 +384,18 @@ TEST_P(KernelsTest, ConversionsOfEveryNumberOfLanes) {
   }
 }
 
+TEST_P(KernelsTest, NarrowedVectorsAreStoredAtAnyAlignment) {
+  for (const char* type : {"f16", "bf16"}) {
+    EXPECT_OK(MatchesExactly(Hlo(R"(
+      x = $0[50,2] parameter(0)
+      u = f32[4,2] parameter(1)
+      i = s32[] parameter(2)
+      narrow = $0[4,2] convert(u)
+      ROOT r = $0[50,2] dynamic-update-slice(x, narrow, i, i))",
+                                 type)));
+  }
+}
+
 TEST_P(KernelsTest, TheSameBitsUnderAnyOrderOfBlocks) {
   ASSERT_OK_AND_ASSIGN(const auto module, ParseModule(Hlo(R"(
     count = f32[100000] iota(), iota_dimension=0

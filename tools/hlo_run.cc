@@ -96,7 +96,7 @@ class Inputs {
                           ReadableBytes(available)));
     }
     absl::StatusOr<Literal> array =
-        files_ ? ReadNpy((*files_)[i], shape) : RandomLiteral(shape, random_);
+        files_ ? ReadNpy((*files_)[i], shape) : RandomArgument(shape, random_);
     if (array.ok() && keep_) kept_.push_back(*array);
     return array;
   }

@@ -108,7 +108,7 @@ TEST_F(ToolsTest, PrintsWhatIsAskedFor) {
       {"hlo-opt sum.hlo --stage=llvm --target=host", "define "},
       {"hlo-opt sum.hlo --stage=asm --target=a100", ".target sm_80"},
       {"hlo-opt sum.hlo --stage=stats",
-       R"("temp_bytes": 0, "spill_bytes": 0})"},
+       R"("temp_bytes": 0, "spill_bytes": 0, "max_registers": )"},
       {"hlo-opt sum.hlo --print-after-all 2>&1", "// After inline-calls"},
       {"hlo-opt sum.hlo --time-passes 2>&1", "  total\n"},
       {"hlo-run --help", "--memory_limit=BYTES"},

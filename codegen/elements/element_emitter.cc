@@ -89,6 +89,7 @@ Values ElementEmitter::Compute(const Instruction& instruction,
                                const Index& at) {
   const Shape& shape = instruction.shape();
   switch (instruction.opcode()) {
+    case Opcode::kCopy:
     case Opcode::kReshape:
       return {Emit(instruction.operand(0), at)};
     case Opcode::kBroadcast:

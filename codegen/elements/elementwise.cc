@@ -128,8 +128,7 @@ Value EmitExact(const Instruction& instruction, const Values& operands) {
       return Min(Max(operands[1], x), operands[2]);
     case kCompare:
       return Compare(instruction.attrs<CompareAttrs>(), x, operands[1]);
-    case kCopy:
-      return x;
+
     case kIsFinite:
       return Math("absf", x) <
              FloatLike(x, std::numeric_limits<double>::infinity());

@@ -45,6 +45,11 @@ absl::StatusOr<std::unique_ptr<llvm::Module>> TranslateToLlvm(
 class LlvmBackend {
  public:
   enum class Output { kAssembly, kObject };
+  // In the syntax of `opt -passes`.
+  struct TargetPasses {
+    std::string_view first;
+    std::string_view last;
+  };
 
   static absl::StatusOr<LlvmBackend> Create(const std::string& triple,
                                             const std::string& processor,
@@ -55,8 +60,8 @@ class LlvmBackend {
   void Adopt(llvm::Module& module) const;
   // Links in the functions of `math` that `module` calls.
   absl::Status Link(llvm::Module& module, const MathLibrary& math) const;
-  // Runs the passes `first`, then those that every kernel gets.
-  absl::Status Optimize(llvm::Module& module, std::string_view first,
+  // Runs the passes that every kernel gets, between the target's own.
+  absl::Status Optimize(llvm::Module& module, const TargetPasses& own,
                         const LoweringDumps& dumps) const;
   // Uses `module` up.
   absl::StatusOr<std::string> Emit(llvm::Module& module, Output output,

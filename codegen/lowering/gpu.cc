@@ -8,8 +8,6 @@
 #include "codegen/lowering/backend.h"
 #include "codegen/lowering/ptx_assembler.h"
 #include "llvm/IR/Constants.h"
-#include "llvm/IR/IRBuilder.h"
-#include "llvm/IR/InstIterator.h"
 #include "llvm/IR/LLVMContext.h"
 #include "llvm/IR/Module.h"
 #include "llvm/TargetParser/TargetParser.h"
@@ -144,31 +142,6 @@ absl::StatusOr<std::unique_ptr<llvm::Module>> TranslateAndLink(
   return translated;
 }
 
-// LLVM 21 takes a store that narrows a pair of floats for one PTX instruction,
-// and drops the conversion. Converting the two apart keeps it from forming one.
-void SplitPairConversions(llvm::Module& module) {
-  for (llvm::Function& function : module) {
-    for (llvm::Instruction& instruction :
-         llvm::make_early_inc_range(llvm::instructions(function))) {
-      const auto* type =
-          llvm::dyn_cast<llvm::FixedVectorType>(instruction.getType());
-      if (!llvm::isa<llvm::FPTruncInst>(instruction) || type == nullptr ||
-          type->getNumElements() != 2)
-        continue;
-      llvm::IRBuilder<> builder(&instruction);
-      llvm::Value* pair = llvm::PoisonValue::get(instruction.getType());
-      for (const uint64_t lane : {0, 1}) {
-        llvm::Value* wide =
-            builder.CreateExtractElement(instruction.getOperand(0), lane);
-        pair = builder.CreateInsertElement(
-            pair, builder.CreateFPTrunc(wide, type->getElementType()), lane);
-      }
-      instruction.replaceAllUsesWith(pair);
-      instruction.eraseFromParent();
-    }
-  }
-}
-
 // OCML takes its options from constants that its user defines. Those not named
 // here trade accuracy for speed, and are off.
 void ConfigureOcml(llvm::Module& module, const Target& target) {
@@ -206,8 +179,12 @@ absl::StatusOr<CodeObject> LowerToPtx(KernelModule& module,
   ASSIGN_OR_RETURN(
       const std::unique_ptr<llvm::Module> linked,
       TranslateAndLink(module, kNvidia, libdevice, backend, context));
-  RETURN_IF_ERROR(backend.Optimize(*linked, "nvvm-reflect", dumps));
-  SplitPairConversions(*linked);
+  // PTX has vectors only in loads and stores. LLVM 21 also miscompiles others:
+  // it drops the narrowing of a pair of floats that is then stored.
+  RETURN_IF_ERROR(backend.Optimize(
+      *linked,
+      {.first = "nvvm-reflect", .last = "function(scalarizer,early-cse)"},
+      dumps));
   ASSIGN_OR_RETURN(
       const std::string ptx,
       backend.Emit(*linked, LlvmBackend::Output::kAssembly, dumps));
@@ -236,11 +213,11 @@ absl::StatusOr<CodeObject> LowerToAmdgcn(KernelModule& module,
   }
   linked->setModuleFlag(llvm::Module::Error, "amdhsa_code_object_version",
                         kAmdCodeObjectVersion);
-  RETURN_IF_ERROR(
-      backend.Optimize(*linked,
-                       "function(sroa),always-inline,globaldce,amdgpu-"
-                       "attributor,function(amdgpu-promote-kernel-arguments)",
-                       dumps));
+  RETURN_IF_ERROR(backend.Optimize(
+      *linked,
+      {.first = "function(sroa),always-inline,globaldce,amdgpu-"
+                "attributor,function(amdgpu-promote-kernel-arguments)"},
+      dumps));
   ASSIGN_OR_RETURN(const std::string object,
                    backend.Emit(*linked, LlvmBackend::Output::kObject, dumps));
   return LinkAmdgcn(object);

@@ -126,7 +126,7 @@ absl::StatusOr<CodeObject> LowerForHost(KernelModule& module,
   ASSIGN_OR_RETURN(const LlvmBackend backend,
                    LlvmBackend::CreateForThisMachine());
   backend.Adopt(*translated);
-  RETURN_IF_ERROR(backend.Optimize(*translated, "", dumps));
+  RETURN_IF_ERROR(backend.Optimize(*translated, {}, dumps));
   CodeObject object;
   ASSIGN_OR_RETURN(
       object.image,

@@ -22,7 +22,7 @@ namespace {
 
 // Emitters vectorise and simplify indices themselves, so a short list does as
 // well as -O2 in a fraction of its time.
-constexpr char kPasses[] =
+constexpr std::string_view kPasses =
     "always-inline,globaldce,function(sroa,early-cse,simplifycfg,instcombine<"
     "no-verify-fixpoint>,"
     "loop-mssa(loop-rotate,licm),loop-unroll<O2>,early-cse<memssa>,"
@@ -103,7 +103,8 @@ absl::Status LlvmBackend::Link(llvm::Module& module,
   return absl::OkStatus();
 }
 
-absl::Status LlvmBackend::Optimize(llvm::Module& module, std::string_view first,
+absl::Status LlvmBackend::Optimize(llvm::Module& module,
+                                   const TargetPasses& own,
                                    const LoweringDumps& dumps) const {
   llvm::LoopAnalysisManager loops;
   llvm::FunctionAnalysisManager functions;
@@ -116,10 +117,10 @@ absl::Status LlvmBackend::Optimize(llvm::Module& module, std::string_view first,
   builder.registerLoopAnalyses(loops);
   builder.crossRegisterProxies(loops, functions, call_graph, modules);
   llvm::ModulePassManager passes;
-  if (llvm::Error error = builder.parsePassPipeline(
-          passes,
-          std::string(first).append(first.empty() ? "" : ",") + kPasses)) {
-    return absl::InternalError(llvm::toString(std::move(error)));
+  for (const std::string_view part : {own.first, kPasses, own.last}) {
+    if (part.empty()) continue;
+    if (llvm::Error error = builder.parsePassPipeline(passes, part))
+      return absl::InternalError(llvm::toString(std::move(error)));
   }
   passes.run(module, modules);
   if (dumps.llvm != nullptr) llvm::raw_string_ostream(*dumps.llvm) << module;

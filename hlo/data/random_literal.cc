@@ -1,6 +1,7 @@
 #include "hlo/data/random_literal.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <utility>
 #include <vector>
@@ -37,6 +38,15 @@ Literal RandomLiteral(const Shape& shape, std::mt19937_64& random) {
           : std::min(3, BitWidth(type) - (IsSignedInteger(type) ? 1 : 0));
   for (int64_t i = 0; i < count; ++i)
     array.SetBits(i, random() & ((1U << bits) - 1));
+  return array;
+}
+
+Literal RandomArgument(const Shape& shape, std::mt19937_64& random) {
+  Literal array = RandomLiteral(shape, random);
+  if (!IsFloat(shape.type()) || shape.rank() < 2) return array;
+  const double scale = 1 / std::sqrt(shape.dim(shape.rank() - 2));
+  for (int64_t i = shape.element_count() - 1; i >= 0; --i)
+    array.SetDouble(i, scale * array.GetDouble(i));
   return array;
 }
 

@@ -11,6 +11,10 @@ namespace xla_gpu {
 // valid indices and short loops. The same seed gives the same values anywhere.
 Literal RandomLiteral(const Shape& shape, std::mt19937_64& random);
 
+// The same for an array, but the floats of a matrix shrink with its height, as
+// a model's weights do. Otherwise each layer would amplify rounding errors.
+Literal RandomArgument(const Shape& shape, std::mt19937_64& random);
+
 }  // namespace xla_gpu
 
 #endif  // XLA_GPU_HLO_DATA_RANDOM_LITERAL_H_

@@ -106,7 +106,7 @@ absl::StatusOr<bool> Run(Module& module, PassContext& context) {
 
 }  // namespace
 
-const Pass kFusionPass = {"fusion", "Groups instructions into kernels, by cost",
+const Pass kFusionPass = {"fusion", "Group instructions into kernels, by cost",
                           Run};
 
 }  // namespace xla_gpu

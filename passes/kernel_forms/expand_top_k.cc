@@ -42,7 +42,7 @@ Instruction* ExpandTopK(Instruction& top_k) {
 }  // namespace
 
 const Pass kExpandTopKPass = {
-    "expand-top-k", "Turns topk into a stable sort and a slice",
+    "expand-top-k", "Turn topk into a stable sort and a slice",
     [](Module& module, PassContext&) -> absl::StatusOr<bool> {
       return RewriteInstructions(module, ExpandTopK);
     }};

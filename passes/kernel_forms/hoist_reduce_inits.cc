@@ -41,7 +41,7 @@ std::optional<Literal> IdentityOf(const Computation& combiner) {
 }
 
 const Pass kHoistReduceInitsPass = {
-    "hoist-reduce-inits", "Applies a reduction's initial value exactly once",
+    "hoist-reduce-inits", "Apply a reduction's initial value exactly once",
     [](Module& module, PassContext&) -> absl::StatusOr<bool> {
       return RewriteInstructions(module, HoistInit);
     }};

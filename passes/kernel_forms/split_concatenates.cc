@@ -29,7 +29,7 @@ Instruction* SplitConcatenate(Instruction& concatenate) {
 }  // namespace
 
 const Pass kSplitConcatenatesPass = {
-    "split-concatenates", "Bounds the operands of each concatenate",
+    "split-concatenates", "Bound the operands of each concatenate",
     [](Module& module, PassContext&) -> absl::StatusOr<bool> {
       return RewriteInstructions(module, SplitConcatenate);
     }};

@@ -188,6 +188,6 @@ absl::StatusOr<bool> Run(Module& module, PassContext& context) {
 
 const Pass kSplitReductionsPass = {
     "split-reductions",
-    "Spreads reductions and scans of few long rows over many blocks", Run};
+    "Spread reductions and scans of few long rows over many blocks", Run};
 
 }  // namespace xla_gpu

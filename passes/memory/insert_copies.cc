@@ -18,6 +18,13 @@ namespace {
 // Why each of some leaves needs a copy.
 using Reasons = std::map<int64_t, std::string_view>;
 
+Instruction* CopyByKernel(HloBuilder& b, Instruction* x) {
+  Computation* body = x->parent()->parent()->AddComputation("fused_copy");
+  HloBuilder inner(*body, x->location());
+  body->set_root(inner.Copy(inner.Parameter(x->shape())));
+  return b.Add(Opcode::kFusion, x->shape(), {x}, FusionAttrs{}, {body});
+}
+
 class CopyInserter {
  public:
   CopyInserter(const Routine& routine, PassContext& context)
@@ -135,7 +142,9 @@ class CopyInserter {
                           ", ", shape.byte_size(),
                           " bytes) is copied: ", reason)});
       }
-      leaves[leaf] = b.Copy(leaves[leaf]);
+      leaves[leaf] = context_.target.graphs_take_transfers
+                         ? b.Copy(leaves[leaf])
+                         : CopyByKernel(b, leaves[leaf]);
     }
     return b.FromLeaves(x->shape(), leaves);
   }
@@ -156,7 +165,7 @@ absl::StatusOr<bool> Run(Module& module, PassContext& context) {
 }  // namespace
 
 const Pass kInsertCopiesPass = {
-    "insert-copies", "Adds the copies that in-place updates and results need",
+    "insert-copies", "Add the copies that in-place updates and results need",
     Run};
 
 }  // namespace xla_gpu

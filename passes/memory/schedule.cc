@@ -182,6 +182,6 @@ absl::StatusOr<bool> Run(Module& module, PassContext&) {
 }  // namespace
 
 const Pass kSchedulePass = {
-    "schedule", "Orders instructions to save memory and copies", Run};
+    "schedule", "Order instructions to save memory and copies", Run};
 
 }  // namespace xla_gpu

@@ -30,6 +30,8 @@ cc_test(
     deps = [
         ":compiler",
         "//base:test_macros",
+        "//hlo/data",
+        "//hlo/evaluator",
         "//hlo/text",
         "//tests/random_program",
     ],

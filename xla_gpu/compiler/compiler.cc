@@ -125,7 +125,7 @@ absl::StatusOr<CompiledModule> CompileModule(Module& module,
   const auto end_phase = [&](std::string_view name) {
     if (observer.on_phase) observer.on_phase(name, phase.Lap());
   };
-  ProgramBuilder builder(module);
+  ProgramBuilder builder(module, target);
   end_phase("assign-buffers");
   ASSIGN_OR_RETURN(
       CompiledFusions fusions,
@@ -133,7 +133,7 @@ absl::StatusOr<CompiledModule> CompileModule(Module& module,
                      {observer.mlir, observer.llvm, observer.assembly}));
   end_phase("compile-kernels");
   CompiledModule compiled{.kernels = ReportKernels(fusions, target)};
-  compiled.program = builder.Build(std::move(fusions), target);
+  compiled.program = builder.Build(std::move(fusions));
   end_phase("emit-thunks");
 
   if (observer.buffers != nullptr)

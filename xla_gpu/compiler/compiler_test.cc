@@ -7,6 +7,8 @@
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
 #include "base/test_macros.h"
+#include "hlo/data/compare.h"
+#include "hlo/evaluator/evaluator.h"
 #include "hlo/text/parser.h"
 #include "tests/random_program/random_program.h"
 #include "xla_gpu/compiler/interval_packing.h"
@@ -74,6 +76,20 @@ TEST(CompilerTest, ACopyGetsARemarkWithItsLine) {
   EXPECT_NE(compiled.remarks[0].find("donating"), std::string::npos);
 }
 
+TEST(CompilerTest, CopiesAndFillsAreKernelsWhereGraphsTakeNothingElse) {
+  for (const auto& [target, kernels] : {std::pair("h100", 0), {"mi300x", 2}}) {
+    ASSERT_OK_AND_ASSIGN(const CompiledModule compiled, Compile(R"(ENTRY main {
+      x = f32[64] parameter(0)
+      one = f32[] constant(1)
+      ones = f32[64] broadcast(one), dimensions={}
+      ROOT t = (f32[64], f32[64]) tuple(x, ones)
+    })",
+                                                                target));
+    EXPECT_EQ(compiled.program.kernels.size(), kernels);
+    EXPECT_EQ(CountLaunchSites(compiled.program), 2);
+  }
+}
+
 TEST(CompilerTest, WhatAKernelCannotDoInACombinerIsAnErrorAtItsLine) {
   EXPECT_TRUE(FailsWith(Compile(R"(less {
     a = f32[] parameter(0)
@@ -108,6 +124,23 @@ TEST(CompilerTest, RandomProgramsBecomeMachineCodeForEveryGpu) {
                            CompileModule(*GenerateProgram(++seed), target));
       for (const KernelReport& kernel : compiled.kernels)
         EXPECT_GT(kernel.occupancy, 0) << name << " " << kernel.name;
+    }
+  }
+}
+
+// `hlo-opt --passes` gives a pass programs that no earlier one has prepared.
+TEST(CompilerTest, EachPassAlonePreservesTheResultsOfRandomPrograms) {
+  for (uint64_t seed = 0; seed < 100; ++seed) {
+    const std::unique_ptr<Module> original = GenerateProgram(seed);
+    const std::vector<Literal> arguments = GenerateArguments(*original, seed);
+    ASSERT_OK_AND_ASSIGN(const Literal want, Evaluate(*original, arguments));
+    for (const Pass& pass : AllPasses()) {
+      SCOPED_TRACE(absl::StrCat(pass.name, ", seed ", seed));
+      const std::unique_ptr<Module> module = original->Clone();
+      PassContext context{HostCheckingTarget()};
+      ASSERT_OK(RunPasses({&pass, 1}, *module, context));
+      ASSERT_OK_AND_ASSIGN(const Literal got, Evaluate(*module, arguments));
+      EXPECT_OK(CompareExactly(got, want));
     }
   }
 }

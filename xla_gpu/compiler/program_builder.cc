@@ -18,7 +18,8 @@ struct Fill {
 };
 
 // A fusion that only repeats a short constant needs no kernel.
-std::optional<Fill> MatchFill(const Instruction& fusion) {
+std::optional<Fill> MatchFill(const Instruction& fusion, const Target& target) {
+  if (!target.graphs_take_transfers) return std::nullopt;
   const Instruction& root = *fusion.callee()->root();
   if (root.opcode() != Opcode::kBroadcast ||
       root.operand(0)->opcode() != Opcode::kConstant)
@@ -36,13 +37,16 @@ BufferSlice Temporary(int64_t offset, int64_t bytes) {
 
 }  // namespace
 
-ProgramBuilder::ProgramBuilder(const Module& module)
+ProgramBuilder::ProgramBuilder(const Module& module, const Target& target)
     : module_(module), routines_(RoutinesOf(module)) {
+  program_.name = module.name();
+  program_.target = target;
   for (const Routine& routine : routines_) {
     const RoutineBuffers& buffers =
         buffers_.try_emplace(routine.computation, routine).first->second;
     for (const Instruction* instruction : routine.computation->instructions()) {
-      if (instruction->opcode() != Opcode::kFusion || MatchFill(*instruction))
+      if (instruction->opcode() != Opcode::kFusion ||
+          MatchFill(*instruction, target))
         continue;
       request_numbers_[instruction] = requests_.size();
       requests_.push_back(
@@ -51,10 +55,8 @@ ProgramBuilder::ProgramBuilder(const Module& module)
   }
 }
 
-Program ProgramBuilder::Build(CompiledFusions compiled, const Target& target) {
+Program ProgramBuilder::Build(CompiledFusions compiled) {
   compiled_ = std::move(compiled);
-  program_.name = module_.name();
-  program_.target = target;
   for (CodeObject& object : compiled_.code_objects) {
     program_.code_objects.push_back(
         {std::move(object.image), std::move(object.portable_image)});
@@ -188,7 +190,7 @@ ThunkSequence ProgramBuilder::EmitRoutine(const Frame& frame) {
 
 void ProgramBuilder::EmitFusion(const Frame& frame, const Instruction& fusion,
                                 ThunkSequence& thunks) {
-  if (const std::optional<Fill> fill = MatchFill(fusion)) {
+  if (const std::optional<Fill> fill = MatchFill(fusion, program_.target)) {
     thunks.push_back(std::make_unique<FillThunk>(
         fusion.name(), SliceOf(frame, fusion), fill->pattern, fill->bytes));
     return;

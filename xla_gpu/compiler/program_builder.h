@@ -19,12 +19,12 @@ namespace xla_gpu {
 // the temporaries' places depend on the scratch space that kernels want.
 class ProgramBuilder {
  public:
-  explicit ProgramBuilder(const Module& module);
+  ProgramBuilder(const Module& module, const Target& target);
 
   std::span<const FusionRequest> requests() const { return requests_; }
 
   // `compiled` answers `requests()`. Call once.
-  Program Build(CompiledFusions compiled, const Target& target);
+  Program Build(CompiledFusions compiled);
 
   // After `Build`.
   std::string BuffersToString() const;

@@ -471,6 +471,10 @@ bool DecodeMemoryInstruction(Statement& statement) {
     statement.TakeOneOf({"sc", "acq_rel", "acquire", "release"});
     TakeScope(statement);
     statement.Bind("", DoNothing);
+  } else if (opcode == "griddepcontrol") {
+    // A kernel starts only when those before it have finished.
+    statement.RequireOneOf({"wait", "launch_dependents"});
+    statement.Bind("", DoNothing);
   } else if (opcode == "nanosleep") {
     statement.TakeType();
     statement.Bind("s", DoNothing);
