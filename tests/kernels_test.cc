@@ -74,6 +74,44 @@ TEST_P(KernelsTest, ArgmaxTakesTheFirstOfEqualMaxima) {
     ROOT r = (f32[3], s32[3]) reduce(x, places, lowest, zero), dimensions={1}, to_apply=best)")));
 }
 
+TEST_P(KernelsTest, ACombinerThatDoesNotCommuteGetsTheElementsInOrder) {
+  for (const auto [rows, columns] :
+       {Size{40, 36}, {35, 1001}, {3, 70004}, {5000, 8}}) {
+    EXPECT_OK(MatchesExactly(Hlo(R"(
+      latest {
+        a = s32[] parameter(0)
+        b = s32[] parameter(1)
+        zero = s32[] constant(0)
+        absent = pred[] compare(b, zero), direction=EQ
+        ROOT r = s32[] select(absent, a, b)
+      }
+      ---
+      x = s32[$0,$1] parameter(0)
+      zero = s32[] constant(0)
+      rows = s32[$0] reduce(x, zero), dimensions={1}, to_apply=latest
+      everywhere = s32[$0,$1] broadcast(rows), dimensions={0}
+      columns = s32[$1] reduce(x, zero), dimensions={0}, to_apply=latest
+      all = s32[] reduce(x, zero), dimensions={0,1}, to_apply=latest
+      ROOT t = (s32[$0,$1], s32[$1], s32[]) tuple(everywhere, columns, all))",
+                                 rows, columns)));
+  }
+}
+
+TEST_P(KernelsTest, ManyReductionsOfOneShapeFitTheirKernels) {
+  std::string body =
+      "zero = f64[] constant(0)\ns0 = f64[512] broadcast(zero), "
+      "dimensions={}\n";
+  for (int i = 1; i <= 20; ++i) {
+    absl::SubstituteAndAppend(&body, R"(
+      x$0 = s8[20,512] parameter($1)
+      w$0 = f64[20,512] convert(x$0)
+      r$0 = f64[512] reduce(w$0, zero), dimensions={0}, to_apply=add_f64
+      s$0 = f64[512] add(s$1, r$0))",
+                              i, i - 1);
+  }
+  EXPECT_OK(MatchesExactly(ModuleWithEntry(body)));
+}
+
 TEST_P(KernelsTest, ACombinerMayBranchAndLoop) {
   EXPECT_OK(MatchesExactly(Hlo(R"(
     nonzero {
@@ -267,6 +305,14 @@ TEST_P(KernelsTest, ScattersApplyOverlappingWindowsInOrderForAnyCombiner) {
       ROOT s = s32[37,8] scatter(x, i, u), update_window_dims={1,2}, inserted_window_dims={}, scatter_dims_to_operand_dims={0}, index_vector_dim=1, to_apply=mix)",
                                  count)));
   }
+}
+
+TEST_P(KernelsTest, LargeOverlappingWindowsAreScatteredOneAfterAnother) {
+  EXPECT_OK(MatchesExactly(Hlo(R"(
+    x = f32[20030] parameter(0)
+    i = s32[6,1] parameter(1)
+    u = f32[6,20000] parameter(2)
+    ROOT s = f32[20030] scatter(x, i, u), update_window_dims={1}, inserted_window_dims={}, scatter_dims_to_operand_dims={0}, index_vector_dim=1, to_apply=last_f32)")));
 }
 
 TEST_P(KernelsTest, MaxPoolAndItsGradient) {

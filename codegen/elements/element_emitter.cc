@@ -13,6 +13,9 @@
 namespace xla_gpu {
 namespace {
 
+// Fusions are smaller than this, but a combiner may be any size.
+constexpr int kDeepestRecursion = 1000;
+
 int MostLanes(const Values& values) {
   int lanes = 1;
   for (const Value& value : values) lanes = std::max(lanes, value.lanes);
@@ -30,6 +33,7 @@ bool HoldsOnlyScalars(const Shape& shape) {
 ElementEmitter::ElementEmitter(KernelBuilder& builder,
                                const Computation& computation, int lanes)
     : b_(builder),
+      computation_(computation),
       lanes_(lanes),
       sources_(computation.id_limit()),
       known_(computation.id_limit()) {}
@@ -50,7 +54,9 @@ Values ElementEmitter::EmitLeaves(const Instruction* instruction,
         return b_.IsVisible(value);
       })) {
     const Source& source = sources_[instruction->id()];
+    ++depth_;
     known = source ? source(at) : Compute(*instruction, at);
+    --depth_;
   }
   return known;
 }
@@ -88,6 +94,8 @@ Coordinates ElementEmitter::WindowStart(std::span<Instruction* const> starts,
 Values ElementEmitter::Compute(const Instruction& instruction,
                                const Index& at) {
   const Shape& shape = instruction.shape();
+  if (depth_ > kDeepestRecursion)
+    return Unsupported(instruction, "so long a chain of array operations");
   switch (instruction.opcode()) {
     case Opcode::kCopy:
     case Opcode::kReshape:
@@ -139,10 +147,12 @@ Values ElementEmitter::Compute(const Instruction& instruction,
     default:
       if (!IsElementwise(instruction.opcode()) &&
           instruction.opcode() != Opcode::kBitcastConvert)
-        return Unsupported(instruction);
+        return Unsupported(instruction, OpcodeName(instruction.opcode()));
       const Value result = EmitElementwise(
           instruction, EmitEach(instruction.operands(), at), b_.target());
-      return result.empty() ? Unsupported(instruction) : Values{result};
+      return result.empty()
+                 ? Unsupported(instruction, OpcodeName(instruction.opcode()))
+                 : Values{result};
   }
 }
 
@@ -292,7 +302,8 @@ Values ElementEmitter::Conditional(const Instruction& conditional,
 }
 
 Values ElementEmitter::Loop(const Instruction& loop) {
-  if (!HoldsOnlyScalars(loop.shape())) return Unsupported(loop);
+  if (!HoldsOnlyScalars(loop.shape()))
+    return Unsupported(loop, "a loop over arrays");
   Variables state = Accumulators(EmitLeaves(loop.operand(0), 0), 0);
   const Source current = [&](const Index&) { return state.Get(); };
   const auto goes_on = [&] {
@@ -313,13 +324,24 @@ Values ElementEmitter::EmitCallee(const Computation& callee, Source argument,
   ElementEmitter inner(b_, callee, lanes_);
   inner.active_ = active;
   inner.Bind(callee.parameter(0), std::move(argument));
-  return inner.EmitLeaves(callee.root(), at);
+  return inner.EmitRoot(at);
 }
 
-Values ElementEmitter::Unsupported(const Instruction& instruction) {
+Values ElementEmitter::EmitRoot(const Index& at) {
+  // Going in order keeps the recursion shallow, however long the computation.
+  for (const Instruction* instruction : computation_.instructions()) {
+    if (instruction->opcode() != Opcode::kParameter &&
+        HoldsOnlyScalars(instruction->shape()))
+      EmitLeaves(instruction, 0);
+  }
+  return EmitLeaves(computation_.root(), at);
+}
+
+Values ElementEmitter::Unsupported(const Instruction& instruction,
+                                   std::string_view what) {
   b_.Fail(ErrorAt(instruction,
-                  absl::StrCat("'", OpcodeName(instruction.opcode()),
-                               "' cannot run within a combiner or comparator. "
+                  absl::StrCat(what,
+                               " cannot run within a combiner or comparator. "
                                "Compute it beforehand, on whole arrays."),
                   absl::StatusCode::kUnimplemented));
   Values placeholders;
@@ -333,13 +355,7 @@ Values Call(KernelBuilder& b, const Computation& computation,
   ElementEmitter elements(b, computation, MostLanes(arguments));
   for (size_t i = 0; i < arguments.size(); ++i)
     elements.Bind(computation.parameter(i), Values{arguments[i]});
-  // Going in order keeps the recursion shallow, however long the computation.
-  for (const Instruction* instruction : computation.instructions()) {
-    if (instruction->opcode() != Opcode::kParameter &&
-        HoldsOnlyScalars(instruction->shape()))
-      elements.EmitLeaves(instruction, 0);
-  }
-  return elements.EmitLeaves(computation.root(), 0);
+  return elements.EmitRoot(0);
 }
 
 Combiner::Combiner(KernelBuilder& builder, const Computation& computation)

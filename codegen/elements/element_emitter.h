@@ -5,6 +5,7 @@
 #include <map>
 #include <optional>
 #include <span>
+#include <string_view>
 #include <vector>
 
 #include "codegen/kernel/kernel_builder.h"
@@ -40,6 +41,9 @@ class ElementEmitter {
   Value EmitAt(const Instruction* instruction, const Coordinates& coordinates);
   Values EmitEach(std::span<Instruction* const> instructions, const Index& at);
 
+  // For a computation that has no hero, and whose parameters are bound.
+  Values EmitRoot(const Index& at);
+
   // Registers for a loop that computes the element at `at`.
   Variables Accumulators(const Values& initial, const Index& at) const;
   // The clamped start of a window of `sizes` in `operand`, from scalar
@@ -59,9 +63,11 @@ class ElementEmitter {
   Values Loop(const Instruction& loop);
   Values EmitCallee(const Computation& callee, Source argument, const Index& at,
                     const Value& active);
-  Values Unsupported(const Instruction& instruction);
+  Values Unsupported(const Instruction& instruction, std::string_view what);
 
   KernelBuilder& b_;
+  const Computation& computation_;
+  int depth_ = 0;
   int lanes_;
   Value active_;  // Within a branch or loop: the lanes that really run it.
   std::vector<Source> sources_;                 // By instruction id.

@@ -5,8 +5,12 @@
 // reduction may feed later ones and element-wise results: softmax and layer
 // norm are one kernel, which makes a pass over its rows for each stage. Rows
 // that fit in registers are read once.
+//
+// A combiner that may not commute gets the elements in order: each warp takes a
+// contiguous share, and folds every round across its threads at once.
 
 #include <algorithm>
+#include <numeric>
 #include <vector>
 
 #include "base/integer_math.h"
@@ -23,13 +27,33 @@ constexpr int64_t kMostCachedVectors = 8;
 // What neighbouring threads of a column reduction read together.
 constexpr int64_t kCoalescedBytes = 128;
 
+// What a thread may hold in accumulators, and so put in shared memory.
+constexpr int64_t kMostAccumulatorBytes = 128;
+
+// The most lanes for which the accumulators of each stage fit.
+int64_t LanesForAccumulators(const Computation& body) {
+  const std::vector<int> stages = ReductionStages(body);
+  Dims bytes(std::ranges::max(stages) + 1);
+  for (const Instruction* reduce : body.instructions()) {
+    if (HeroOf(*reduce) != Hero::kReduce) continue;
+    for (const Shape& leaf : reduce->shape().Leaves())
+      bytes[stages[reduce->id()]] += ByteWidth(AccumulatorType(leaf.type()));
+  }
+  return PowerOfTwoAtMost(kMostAccumulatorBytes / std::ranges::max(bytes));
+}
+
+bool MayNotCommute(const Instruction* instruction) {
+  return HeroOf(*instruction) == Hero::kReduce &&
+         !PlainCombiner(*instruction->callee());
+}
+
 // How a block's threads divide the results and the inputs of each.
 struct ThreadLayout {
   ThreadLayout(const FusionEmitter& fusion, const ReductionShape& shape) {
     const Target& target = fusion.target();
     const int64_t block = target.threads_per_block;
-    (shape.along_rows() ? reduced_lanes : kept_lanes) =
-        fusion.LanesFor(shape.sizes.back());
+    (shape.along_rows() ? reduced_lanes : kept_lanes) = fusion.LanesFor(
+        std::gcd(shape.sizes.back(), LanesForAccumulators(fusion.body())));
     kept_vectors = shape.kept_count / kept_lanes;
     reduced_vectors = shape.reduced_count / reduced_lanes;
     const int64_t to_share_work =
@@ -51,6 +75,13 @@ struct ThreadLayout {
         reducing_threads * PowerOfTwoAtLeast(kept_vectors), target.warp_size);
     kept_threads = std::min(block, needed) / reducing_threads;
     stride = shape.along_rows() ? 1 : kept_threads;
+    adjacent_threads = reducing_threads;
+    if (std::ranges::any_of(fusion.body().instructions(), MayNotCommute)) {
+      adjacent_threads =
+          shape.along_rows()
+              ? std::min<int64_t>(reducing_threads, target.warp_size)
+              : 1;
+    }
   }
 
   int kept_lanes = 1;
@@ -60,6 +91,7 @@ struct ThreadLayout {
   int64_t kept_threads;
   int64_t reducing_threads;
   int64_t stride;  // Between the numbers of threads that share a result.
+  int64_t adjacent_threads;  // Of those, how many read one contiguous share.
 };
 
 class ReductionKernel {
@@ -113,55 +145,73 @@ class ReductionKernel {
 
   void EmitStage(const Stage& stage) {
     ElementEmitter& elements = kernel_.elements;
+    std::vector<Values> inits;
     std::vector<Variables> totals;
-    totals.reserve(stage.reduces.size());
     for (const Instruction* reduce : stage.reduces) {
-      totals.emplace_back(
-          elements.EmitEach(
-              reduce->operands().last(reduce->operand_count() / 2), 0),
-          layout_.kept_lanes * layout_.reduced_lanes);
+      inits.push_back(elements.EmitEach(
+          reduce->operands().last(reduce->operand_count() / 2), 0));
+      totals.emplace_back(inits.back(),
+                          FoldsEachRound(reduce)
+                              ? 1
+                              : layout_.kept_lanes * layout_.reduced_lanes);
     }
     ForEachInput([&](const Index& at, const Value& exists) {
       for (size_t i = 0; i < totals.size(); ++i) {
         const Instruction& reduce = *stage.reduces[i];
+        const Combiner combine(b_, *reduce.callee());
         const Values inputs = elements.EmitEach(
             reduce.operands().first(reduce.operand_count() / 2), at);
         const Values before = totals[i].Get();
-        totals[i].Set(Select(
-            exists, Combiner(b_, *reduce.callee())(before, inputs), before));
+        totals[i].Set(
+            FoldsEachRound(&reduce)
+                ? combine(before, AcrossWarp(reduce, Select(exists,
+                                                            AcrossLanes(combine,
+                                                                        inputs),
+                                                            inits[i])))
+                : Select(exists, combine(before, inputs), before));
       }
       if (!stage.outputs.empty())
         b_.If(Both(has_result_, exists),
               [&] { kernel_.WriteOutputs(stage.outputs, at); });
     });
     for (size_t i = 0; i < totals.size(); ++i) {
-      const Combiner combine(b_, *stage.reduces[i]->callee());
-      const Values total =
-          AcrossThreads(combine, AcrossLanes(combine, totals[i].Get()));
-      elements.Bind(stage.reduces[i], combine.Finish(total));
+      const Instruction& reduce = *stage.reduces[i];
+      const Combiner combine(b_, *reduce.callee());
+      Values total = totals[i].Get();
+      if (!FoldsEachRound(&reduce))
+        total = AcrossWarp(reduce, AcrossLanes(combine, total));
+      elements.Bind(&reduce, combine.Finish(AcrossBlock(combine, total)));
     }
+  }
+
+  bool FoldsEachRound(const Instruction* reduce) const {
+    return shape_.along_rows() && MayNotCommute(reduce);
   }
 
   // Gives `visit` this thread's positions, and whether each is within its row.
   void ForEachInput(absl::FunctionRef<void(const Index&, const Value&)> visit) {
+    const int64_t rounds =
+        CeilDiv(layout_.reduced_vectors, layout_.reducing_threads);
+    const int64_t adjacent = layout_.adjacent_threads;
     const auto visit_round = [&](const Index& round) {
-      const Index vector = round * layout_.reducing_threads + reducer_;
+      const Index vector = (reducer_ / adjacent * rounds + round) * adjacent +
+                           reducer_ % adjacent;
       const Index reduced = b_.Lanes(Confine(vector, layout_.reduced_vectors),
                                      layout_.reduced_lanes);
       visit(ReductionInput(shape_, kept_, reduced),
             b_.InRange(vector, layout_.reduced_vectors));
     };
-    const int64_t full_rounds =
-        layout_.reduced_vectors / layout_.reducing_threads;
+    // With a single share, only the last round can overrun, and need check.
+    const int64_t alike = adjacent == layout_.reducing_threads
+                              ? layout_.reduced_vectors / adjacent
+                              : rounds;
     // A block of one thread has its row in the cache, which is as good.
-    if (stages_.size() > 1 && full_rounds <= kMostCachedVectors &&
-        b_.threads() > 1) {
-      b_.Unrolled(full_rounds, visit_round);
+    if (stages_.size() > 1 && alike <= kMostCachedVectors && b_.threads() > 1) {
+      b_.Unrolled(alike, visit_round);
     } else {
-      b_.For(full_rounds, visit_round);
+      b_.For(alike, visit_round);
     }
-    if (layout_.reduced_vectors % layout_.reducing_threads != 0)
-      visit_round(full_rounds);
+    if (alike < rounds) visit_round(alike);
   }
 
   Values AcrossLanes(const Combiner& combine, const Values& partial) const {
@@ -172,15 +222,26 @@ class ReductionKernel {
     return total;
   }
 
-  Values AcrossThreads(const Combiner& combine, Values total) {
+  Values AcrossWarp(const Instruction& reduce, Values total) {
+    const Combiner combine(b_, *reduce.callee());
+    const int64_t warp = b_.target().warp_size;
+    const Value in_warp = b_.Compute(b_.thread() % warp);
+    for (int64_t distance = layout_.stride;
+         distance < std::min(layout_.stride * layout_.reducing_threads, warp);
+         distance *= 2) {
+      const Values other = b_.Shuffle(total, in_warp ^ distance);
+      const Value is_first =
+          MayNotCommute(&reduce) ? (in_warp & distance) == 0 : Value();
+      const Values first = Select(is_first, total, other);
+      total = combine(first, Select(is_first, other, total));
+    }
+    return total;
+  }
+
+  Values AcrossBlock(const Combiner& combine, Values total) {
     const int64_t stride = layout_.stride;
     const int64_t group = stride * layout_.reducing_threads;
     const int64_t warp = b_.target().warp_size;
-    for (int64_t distance = stride; distance < std::min(group, warp);
-         distance *= 2) {
-      total = combine(
-          total, b_.Shuffle(total, b_.Compute(b_.thread() % warp) ^ distance));
-    }
     // The first `stride` threads of each span now hold a partial result.
     const int64_t span = std::max(warp, stride);
     if (group <= span) return total;

@@ -17,6 +17,8 @@ namespace {
 
 // Up to here, applying rows one after another beats sorting them.
 constexpr int64_t kMostSerialRows = 32;
+// From here, a window that may overlap others is worth a launch of its own.
+constexpr int64_t kLeastWindowToLaunch = 16384;
 
 class ScatterEmitter {
  public:
@@ -50,6 +52,8 @@ class ScatterEmitter {
       LaunchOverColumns(
           rows_, [&](FusionKernel& kernel, const Index& row,
                      const Index& column) { ApplyRow(kernel, row, column); });
+    } else if (rows_ / index_count_ >= kLeastWindowToLaunch) {
+      LaunchForEachIndex();
     } else if (rows_ <= kMostSerialRows) {
       LaunchOverColumns(
           1, [&](FusionKernel& kernel, const Index&, const Index& column) {
@@ -75,6 +79,20 @@ class ScatterEmitter {
                               [&](FusionKernel& kernel, const Index& at) {
                                 visit(kernel, at / columns_, at % columns_);
                               }));
+  }
+
+  void LaunchForEachIndex() {
+    const int64_t window_rows = rows_ / index_count_;
+    const int number = fusion_.AddLoopKernel(
+        window_rows * columns_, fusion_.LanesFor(columns_),
+        [&](FusionKernel& kernel, const Index& at) {
+          const Index index =
+              kernel.b.AsIndex(kernel.b.ScalarArgument(0), index_count_);
+          ApplyRow(kernel, index * window_rows + at / columns_, at % columns_);
+        },
+        /*scalar_count=*/1);
+    for (int64_t index = 0; index < index_count_; ++index)
+      fusion_.Launch(number, {index});
   }
 
   Coordinates BatchOf(const Index& row) const {

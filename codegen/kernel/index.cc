@@ -132,8 +132,9 @@ Index operator+(const Index& a, const Index& b) {
         [](const Index::Term& other) { return other.atom->id; });
     if (place == sum.terms_.end() || place->atom != term.atom) {
       sum.terms_.insert(place, term);
-    } else if ((place->factor += term.factor) == 0) {
-      sum.terms_.erase(place);
+    } else {
+      place->factor += term.factor;
+      if (place->factor == 0) sum.terms_.erase(place);
     }
   }
   return sum;

@@ -28,8 +28,8 @@ class Index {
     std::strong_ordering operator<=>(const Term& other) const;
   };
 
-  Index(int64_t constant = 0)
-      : constant_(constant) {}  // NOLINT(google-explicit-constructor)
+  // NOLINTNEXTLINE(google-explicit-constructor)
+  Index(int64_t constant = 0) : constant_(constant) {}
   explicit Index(const Atom* atom);
 
   int64_t constant() const { return constant_; }

@@ -32,10 +32,10 @@ using Values = std::vector<Value>;
 // A value, or a number that takes the type of the value beside it.
 class Operand {
  public:
-  Operand(const Value& value)
-      : value_(value) {}  // NOLINT(google-explicit-constructor)
-  Operand(int64_t number)
-      : number_(number) {}  // NOLINT(google-explicit-constructor)
+  // NOLINTNEXTLINE(google-explicit-constructor)
+  Operand(const Value& value) : value_(value) {}
+  // NOLINTNEXTLINE(google-explicit-constructor)
+  Operand(int64_t number) : number_(number) {}
   Value Like(const Value& other) const;
 
  private:

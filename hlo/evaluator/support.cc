@@ -102,9 +102,10 @@ bool IsTopKCustomCall(const Instruction& instruction) {
 
 absl::Status CheckSupported(const Instruction& instruction) {
   if (!IsExecutable(instruction.opcode())) {
-    return Unsupported(instruction,
-                       "the operation is not supported. Export the program for "
-                       "one device, and without it.");
+    return Unsupported(
+        instruction,
+        "the operation is not supported. Export the program without it, which "
+        "for a collective means for one device.");
   }
   if (instruction.opcode() == Opcode::kCustomCall) {
     RETURN_IF_ERROR(CheckCustomCall(instruction));

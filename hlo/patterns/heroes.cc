@@ -9,7 +9,7 @@ namespace {
 
 // Up to here one thread does a reduction faster than several could.
 constexpr int64_t kShortColumn = 16;
-// Up to here a combiner that may not commute sees the elements in order.
+// Keeping the elements in order makes sharing them out dearer.
 constexpr int64_t kShortOrderedReduction = 32;
 constexpr int64_t kSmallestTiledExtent = 16;
 constexpr int64_t kFewestTiledElements = 2048;

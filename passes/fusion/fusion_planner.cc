@@ -27,9 +27,12 @@ constexpr int64_t kNever = std::numeric_limits<int64_t>::max();
 constexpr int64_t kMostEvaluations = 256;
 constexpr int64_t kMostInputs = 384;
 constexpr size_t kMostOutputs = 16;
+constexpr int kMostReductions = 8;
 // These bound how much code one instruction turns into.
 constexpr size_t kMostDemands = 12;
 constexpr size_t kMostCopies = 4;
+// The most trips for each of its elements that a recomputed loop may cost.
+constexpr double kMostRepeatedTrips = 64;
 // What compiling one more copy of an instruction is worth, in launches.
 constexpr double kCodeCost = 1.0 / 64;
 // Roughly how often a tiled product reads each element of a factor.
@@ -50,6 +53,10 @@ struct Demand {
   Access access = Access::kAligned;
   uint64_t path = 0;  // Equal for equal positions.
   double times = 1;   // Evaluations per element.
+  // How many elements further on share each. A thread computes it once for all
+  // of its own, which makes little of this unless the instruction is a loop.
+  double shared_by = 1;
+  uint64_t scope = 0;  // The branch or loop that it is computed in, if any.
 
   auto key() const { return std::tie(group, access, path); }
 };
@@ -62,6 +69,7 @@ struct Group : FusionGroup {
   bool takes_outputs = true;
   int64_t evaluations = 0;
   int64_t inputs = 1;
+  int reductions = 0;
 };
 
 int64_t CountOf(const Instruction& instruction) {
@@ -74,6 +82,15 @@ bool KeepsPositions(const Instruction& instruction) {
   return IsElementwise(instruction.opcode()) ||
          instruction.opcode() == Opcode::kReshape ||
          instruction.opcode() == Opcode::kBitcastConvert;
+}
+
+// Whether one thread computes each element by a loop.
+bool Loops(const Instruction& instruction) {
+  const Opcode opcode = instruction.opcode();
+  return HeroOf(instruction) == Hero::kNone &&
+         (opcode == Opcode::kConvolution || opcode == Opcode::kReduce ||
+          opcode == Opcode::kReduceWindow ||
+          opcode == Opcode::kSelectAndScatter);
 }
 
 // Whether computing it again is no dearer than reading it.
@@ -99,25 +116,37 @@ bool RepeatsElements(const Instruction& broadcast) {
 // What `demand` on `user` asks of its operand `i`.
 Demand PassOn(Demand demand, const Instruction& user, int64_t i) {
   const int64_t count = CountOf(*user.operand(i));
-  if (count == 1) return {.group = demand.group};
-  if (KeepsPositions(user)) return demand;
+  const uint64_t own_path =
+      (demand.path ^ (user.id() * 64 + i + 1)) * 0x9e3779b97f4a7c15;
   const Hero hero = HeroOf(user);
-  if (hero == Hero::kReduce) {
+  const double reuse = ReadsPerElement(user, i) * CountOf(user) / count;
+  if (user.opcode() == Opcode::kConcatenate || Loops(user))
+    demand.scope = own_path;
+  if (count == 1) {
+    return {demand.group,
+            demand.scope == 0 ? Access::kAligned : Access::kOther,
+            demand.scope,
+            1,
+            demand.times * demand.shared_by * reuse,
+            demand.scope};
+  }
+  if (KeepsPositions(user)) return demand;
+  if (hero == Hero::kReduce)
     return {demand.group, ReductionShape(user).whole_rows()
                               ? Access::kAligned
                               : Access::kReducedInput};
-  }
-  // A thread computes such a value once for all of its elements in the run.
-  if (demand.access == Access::kAligned &&
-      user.opcode() == Opcode::kBroadcast && RepeatsElements(user))
-    return demand;
-
-  demand.path = (demand.path ^ (user.id() * 64 + i + 1)) * 0x9e3779b97f4a7c15;
   if (hero == Hero::kProduct)
-    return {demand.group, Access::kFactor, demand.path, kTileReuse};
+    return {demand.group, Access::kFactor, own_path, kTileReuse};
+  if (hero != Hero::kNone && demand.access != Access::kFactor)
+    return {demand.group, Access::kOther, own_path};
+  if (demand.access == Access::kAligned &&
+      user.opcode() == Opcode::kBroadcast && RepeatsElements(user)) {
+    demand.shared_by *= reuse;
+    return demand;
+  }
   if (demand.access != Access::kFactor) demand.access = Access::kOther;
-  if (hero == Hero::kNone)
-    demand.times *= ReadsPerElement(user, i) * CountOf(user) / count;
+  demand.path = own_path;
+  demand.times *= reuse;
   return demand;
 }
 
@@ -162,7 +191,9 @@ class Planner {
     }
     Needs& needs = NeedsOf(instruction);
     // The latest kernels come first.
-    std::ranges::stable_sort(needs.demands, {}, &Demand::key);
+    std::ranges::stable_sort(needs.demands, {}, [](const Demand& demand) {
+      return std::pair(demand.key(), -demand.shared_by);
+    });
     needs.demands.erase(
         std::ranges::unique(needs.demands, {}, &Demand::key).begin(),
         needs.demands.end());
@@ -274,6 +305,14 @@ class Planner {
     for (const Instruction* operand : instruction.operands()) {
       if (NeedsOf(*operand).overwritten_at <= group.position) return false;
     }
+    if (Loops(instruction) &&
+        std::ranges::any_of(demands, [&](const Demand& demand) {
+          const double repeats = demand.times * demand.shared_by;
+          return repeats > 1 &&
+                 repeats * ReadsPerElement(instruction, 0) > kMostRepeatedTrips;
+        })) {
+      return false;
+    }
     const auto all_are = [&](Access access) {
       return std::ranges::all_of(demands, [&](const Demand& demand) {
         return demand.access == access;
@@ -290,7 +329,8 @@ class Planner {
       return group.hero == Hero::kNone && group.count == CountOf(instruction);
 
     const ReductionShape shape(instruction);
-    if (group.hero != Hero::kNone) return group.reduction == shape;
+    if (group.hero != Hero::kNone)
+      return group.reduction == shape && group.reductions < kMostReductions;
     return group.count == shape.kept_count ||
            (shape.whole_rows() &&
             group.count == shape.kept_count * shape.reduced_count);
@@ -368,6 +408,7 @@ class Planner {
     group.members.push_back(&instruction);
     group.evaluations += EvaluationsOf(instruction, demands);
     group.inputs += instruction.operand_count() - 1;
+    if (HeroOf(instruction) == Hero::kReduce) ++group.reductions;
     if (const Hero hero = HeroOf(instruction); hero > group.hero) {
       group.hero = hero;
       if (hero == Hero::kReduce) group.reduction.emplace(instruction);

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/substitute.h"
 #include "gtest/gtest.h"
 #include "passes/test_util.h"
 
@@ -102,6 +103,33 @@ TEST(FusionTest, CostlyWorkIsNotRepeatedForEveryRowOfABroadcast) {
       rows = f32[4096,4096] broadcast(s), dimensions={1}
       ROOT m = f32[4096,4096] multiply(rows, y)
     })"));
+}
+
+TEST(FusionTest, ALoopIsNotRepeatedForEveryElementThatSharesIt) {
+  EXPECT_TRUE(Fuses(R"(
+    // CHECK: f32[4,1]{1,0} fusion(%x)
+    // CHECK: ROOT {{.*}} fusion(
+    x = f32[4,100] parameter(0)
+    zero = f32[] constant(0)
+    pooled = f32[4,1] reduce-window(x, zero), window={size=1x100}, to_apply=add
+    flat = f32[4] reshape(pooled)
+    rows = f32[4,100] broadcast(flat), dimensions={0}
+    ROOT m = f32[4,100] multiply(x, rows))"));
+}
+
+TEST(FusionTest, ScalarsCountOnceForEachBranchThatRecomputesThem) {
+  std::string chain =
+      "\n// CHECK-COUNT-3: fusion(\ni = s32[] parameter(0)\nv0 = f32[1] "
+      "parameter(1)\n";
+  for (int i = 1; i <= 16; ++i) {
+    absl::SubstituteAndAppend(&chain, R"(
+      s$0 = f32[1] sine(v$1)
+      n$0 = f32[1] negate(v$1)
+      c$0 = f32[2] concatenate(s$0, n$0), dimensions={0}
+      v$0 = f32[1] dynamic-slice(c$0, i), dynamic_slice_sizes={1})",
+                              i, i - 1);
+  }
+  EXPECT_TRUE(Fuses(chain));
 }
 
 TEST(FusionTest, ASliceIsReadBeforeItsArrayIsUpdated) {

@@ -89,8 +89,12 @@ Instruction* SplitReduce(const Instruction& reduce, const Target& target) {
   const ReductionShape shape(reduce);
   const int64_t side_by_side =
       shape.along_rows() ? 1 : std::min(kColumnsPerBlock, shape.sizes.back());
-  const int64_t d = std::ranges::max(
-      shape.reduced, {}, [&](int64_t dim) { return shape.sizes[dim]; });
+  // Cutting any but the outermost dimension reorders the elements.
+  const int64_t d =
+      PlainCombiner(*reduce.callee())
+          ? std::ranges::max(shape.reduced, {},
+                             [&](int64_t dim) { return shape.sizes[dim]; })
+          : shape.reduced.front();
   const int64_t pieces = std::min(
       PiecesWanted(target, shape.kept_count, shape.reduced_count, side_by_side),
       shape.sizes[d] / 2);
