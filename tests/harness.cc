@@ -43,7 +43,7 @@ absl::Status Matches(std::string_view hlo, Draw draw, Run run,
                      Compare compare) {
   ASSIGN_OR_RETURN(const std::unique_ptr<Module> module,
                    ParseModule(std::string(hlo)));
-  std::mt19937_64 random(1);  // NOLINT(bugprone-random-generator-seed)
+  std::mt19937_64 random(1);
   std::vector<Literal> arguments;
   for (const Instruction* parameter : module->entry()->parameters())
     arguments.push_back(draw(parameter->shape(), random));

@@ -68,6 +68,7 @@ Outcome Shell(const std::string& command) {
       "ROOT=$PWD; PATH=$ROOT/tools:$ROOT/examples:$PATH; cd '" +
       testing::TempDir() + "'; (" + command +
       ") </dev/null >out 2>err; exit $?";
+  // NOLINTNEXTLINE(bugprone-command-processor): the cases are shell commands.
   const int status = std::system(script.c_str());
   return {WEXITSTATUS(status), ReadFile("out"), ReadFile("err")};
 }

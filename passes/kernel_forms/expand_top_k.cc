@@ -39,12 +39,13 @@ Instruction* ExpandTopK(Instruction& top_k) {
   return b.Tuple({first_k(0), first_k(1)});
 }
 
+absl::StatusOr<bool> Run(Module& module, PassContext&) {
+  return RewriteInstructions(module, ExpandTopK);
+}
+
 }  // namespace
 
-const Pass kExpandTopKPass = {
-    "expand-top-k", "Turn topk into a stable sort and a slice",
-    [](Module& module, PassContext&) -> absl::StatusOr<bool> {
-      return RewriteInstructions(module, ExpandTopK);
-    }};
+const Pass kExpandTopKPass = {"expand-top-k",
+                              "Turn topk into a stable sort and a slice", Run};
 
 }  // namespace xla_gpu

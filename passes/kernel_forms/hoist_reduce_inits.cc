@@ -29,6 +29,10 @@ Instruction* HoistInit(Instruction& reduce) {
   return b.Convert(b.Binary(opcode, start, total), reduce.shape().type());
 }
 
+absl::StatusOr<bool> Run(Module& module, PassContext&) {
+  return RewriteInstructions(module, HoistInit);
+}
+
 }  // namespace
 
 std::optional<Literal> IdentityOf(const Computation& combiner) {
@@ -42,8 +46,6 @@ std::optional<Literal> IdentityOf(const Computation& combiner) {
 
 const Pass kHoistReduceInitsPass = {
     "hoist-reduce-inits", "Apply a reduction's initial value exactly once",
-    [](Module& module, PassContext&) -> absl::StatusOr<bool> {
-      return RewriteInstructions(module, HoistInit);
-    }};
+    Run};
 
 }  // namespace xla_gpu

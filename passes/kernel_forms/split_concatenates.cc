@@ -26,12 +26,13 @@ Instruction* SplitConcatenate(Instruction& concatenate) {
   return b.Concatenate(groups, dimension);
 }
 
+absl::StatusOr<bool> Run(Module& module, PassContext&) {
+  return RewriteInstructions(module, SplitConcatenate);
+}
+
 }  // namespace
 
 const Pass kSplitConcatenatesPass = {
-    "split-concatenates", "Bound the operands of each concatenate",
-    [](Module& module, PassContext&) -> absl::StatusOr<bool> {
-      return RewriteInstructions(module, SplitConcatenate);
-    }};
+    "split-concatenates", "Bound the operands of each concatenate", Run};
 
 }  // namespace xla_gpu
