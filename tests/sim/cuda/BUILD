@@ -43,6 +43,7 @@ cc_library(
 sim_test(
     name = "driver_test",
     srcs = [
+        "arguments_test.cc",
         "behaviour_test.cc",
         "graph_rules_test.cc",
         "rules_test.cc",

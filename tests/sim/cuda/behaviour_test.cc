@@ -394,12 +394,17 @@ TEST_F(EnvironmentTest, DescribesTheDevicesAndTheCallToFail) {
 }
 
 TEST_F(EnvironmentTest, ABadValueIsAnError) {
-  const auto run = [] {
-    setenv("XLA_GPU_SIM_SEED", "many", 1);
+  const auto run = [](const char* name, const char* value) {
+    setenv(name, value, 1);
     std::_Exit(cuInit(0));
   };
-  EXPECT_EXIT(run(), testing::ExitedWithCode(CUDA_ERROR_INVALID_VALUE),
+  const testing::ExitedWithCode refused(CUDA_ERROR_INVALID_VALUE);
+  EXPECT_EXIT(run("XLA_GPU_SIM_SEED", "many"), refused,
               "XLA_GPU_SIM_SEED must be a number");
+  EXPECT_EXIT(run("XLA_GPU_SIM_FAIL", "cuInit"), refused,
+              "XLA_GPU_SIM_FAIL must be like");
+  EXPECT_EXIT(run("XLA_GPU_SIM_COUNTERS", "."), refused,
+              "XLA_GPU_SIM_COUNTERS: cannot write");
 }
 
 TEST_F(EnvironmentTest, CountersAreLinesOfJson) {

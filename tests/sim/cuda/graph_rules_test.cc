@@ -135,6 +135,13 @@ TEST(GraphRulesTest, Building) {
        }},
       {"moved into itself", kInvalid,
        [](TestGpu& gpu) { return gpu.AddChild(gpu.graph, kMove); }},
+      {"moved into itself", kInvalid,
+       [](TestGpu& gpu) {
+         CUgraph outer = gpu.graph, inner = OneKernel(gpu);
+         EXPECT_CUDA(gpu.AddChild(inner, kMove));
+         gpu.graph = inner;
+         return gpu.AddChild(outer, kMove);
+       }},
       {"child graph must not be empty", kInvalid,
        [](TestGpu& gpu) {
          EXPECT_CUDA(gpu.AddChild(gpu.NewGraph()));
@@ -150,6 +157,25 @@ TEST(GraphRulesTest, Building) {
        [](TestGpu& gpu) { return Join(gpu, {1, 0, 1}); }},
   };
   ExpectCaught(breaches);
+}
+
+TEST(GraphRulesTest, AProgrammaticEdgeMayLeadToAKernelThatWaits) {
+  TestGpu gpu;
+  CUgraphNode producer = gpu.Increment(gpu.graph, gpu.x, 5);
+  std::string text = kTestKernels;
+  text.insert(text.find("ld.global"), "griddepcontrol.wait;");
+  EXPECT_CUDA(cuModuleLoadData(&gpu.module, text.c_str()));
+  EXPECT_CUDA(cuModuleGetFunction(&gpu.add, gpu.module, "add"));
+  CUgraphNode consumer =
+      gpu.KernelNode(gpu.graph, gpu.Kernel(gpu.add, gpu.y, gpu.x, 1));
+  const CUgraphEdgeData data = {
+      .from_port = CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC,
+      .type = CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC};
+  EXPECT_CUDA(
+      cuGraphAddDependencies(gpu.graph, &producer, &consumer, &data, 1));
+  EXPECT_CUDA(gpu.Run());
+  EXPECT_EQ(gpu.Read(gpu.y), 6);
+  EXPECT_TRUE(gpu.hooks.TakeReports().empty());
 }
 
 TEST(GraphRulesTest, Conditionals) {
@@ -233,6 +259,13 @@ TEST(GraphRulesTest, Conditionals) {
          gpu.NewBody(child);
          return gpu.AddChild(child, kMove);
        }},
+      {"cannot be a child", CUDA_ERROR_NOT_SUPPORTED,
+       [](TestGpu& gpu) {
+         CUgraph child = OneKernel(gpu);
+         EXPECT_CUDA(gpu.AddChild(child, kMove));
+         gpu.NewBody(child);
+         return gpu.Instantiate();
+       }},
       {"cannot be cloned", CUDA_ERROR_NOT_SUPPORTED,
        [](TestGpu& gpu) {
          gpu.NewBody(gpu.graph);
@@ -301,6 +334,24 @@ TEST(GraphRulesTest, Updates) {
          EXPECT_CUDA(gpu.Instantiate());
          return cuGraphExecChildGraphNodeSetParams(gpu.executable, gpu.node,
                                                    gpu.NewGraph());
+       }},
+      {"a moved child one by one", kInvalid,
+       [](TestGpu& gpu) {
+         CUgraph next = OneKernel(gpu);
+         EXPECT_CUDA(gpu.AddChild(OneKernel(gpu), kMove));
+         EXPECT_CUDA(gpu.Instantiate());
+         return cuGraphExecChildGraphNodeSetParams(gpu.executable, gpu.node,
+                                                   next);
+       }},
+      {"the type of a conditional", CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE,
+       [](TestGpu& gpu) {
+         CUgraph next = gpu.NewGraph();
+         gpu.NewBody(gpu.graph);
+         EXPECT_CUDA(gpu.AddConditional(next, gpu.NewCondition(next),
+                                        CU_GRAPH_COND_TYPE_WHILE, 1));
+         gpu.Increment(next, gpu.x);
+         return Update(gpu, next,
+                       CU_GRAPH_EXEC_UPDATE_ERROR_PARAMETERS_CHANGED);
        }},
       {"parameters never change", kInvalid,
        [](TestGpu& gpu) {

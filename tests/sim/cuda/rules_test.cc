@@ -39,6 +39,12 @@ CUstream Fork(TestGpu& gpu) {
   return fork;
 }
 
+CUresult CaptureAfter(TestGpu& gpu, const CUgraphNode* node,
+                      CUgraphEdgeData data = {}) {
+  return cuStreamBeginCaptureToGraph(gpu.stream, gpu.graph, node, &data, 1,
+                                     kRelaxed);
+}
+
 TEST(RulesTest, ACubinForThisGpuIsDeclinedQuietly) {
   TestGpu gpu;
   EXPECT_EQ(LoadElf(gpu, EM_CUDA, 90), CUDA_ERROR_NO_BINARY_FOR_GPU);
@@ -88,6 +94,12 @@ TEST(RulesTest, CallsAndModules) {
        [](TestGpu& gpu) { return LoadElf(gpu, EM_X86_64, 90); }},
       {"for sm_80", CUDA_ERROR_NO_BINARY_FOR_GPU,
        [](TestGpu& gpu) { return LoadElf(gpu, EM_CUDA, 80); }},
+      {"neither a cubin nor PTX", CUDA_ERROR_INVALID_IMAGE,
+       [](TestGpu& gpu) { return LoadEdited(gpu, ".version 8.0", ""); }},
+      {"above 48 KiB must be dynamic", CUDA_ERROR_INVALID_PTX,
+       [](TestGpu& gpu) {
+         return LoadEdited(gpu, "ret;", ".shared .b8 tile[49153]; ret;");
+       }},
       {"up to version 9.0", CUDA_ERROR_UNSUPPORTED_PTX_VERSION,
        [](TestGpu& gpu) { return LoadEdited(gpu, "8.0", "9.1"); }},
       {"a later GPU", CUDA_ERROR_INVALID_PTX,
@@ -163,6 +175,20 @@ TEST(RulesTest, Memory) {
          const CUdeviceptr page = gpu.MapPage();
          EXPECT_CUDA(gpu.Grant(page, kPage, 0, CU_MEM_ACCESS_FLAGS_PROT_READ));
          return RunKernel(gpu, page, gpu.x);
+       }},
+      {"it is mapped read-only", CUDA_ERROR_ILLEGAL_ADDRESS,
+       [](TestGpu& gpu) {
+         const CUdeviceptr page = gpu.MapPage();
+         EXPECT_CUDA(gpu.Grant(page, kPage, 0, CU_MEM_ACCESS_FLAGS_PROT_READ));
+         EXPECT_CUDA(cuMemsetD8Async(page, 0, 1, gpu.stream));
+         return cuCtxSynchronize();
+       }},
+      {"a copy or fill cannot reach", CUDA_ERROR_ILLEGAL_ADDRESS,
+       [](TestGpu& gpu) {
+         const CUdeviceptr page = gpu.MapPage();
+         EXPECT_CUDA(cuMemcpyDtoDAsync(page, gpu.x, 4, gpu.stream));
+         EXPECT_CUDA(cuMemUnmap(page, kPage));
+         return cuCtxSynchronize();
        }},
       {"before freeing it", kInvalid,
        [](TestGpu& gpu) { return cuMemAddressFree(gpu.MapPage(), kPage); }},
@@ -250,6 +276,23 @@ TEST(RulesTest, Capture) {
   const Breach breaches[] = {
       {"legacy stream cannot", CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED,
        [](TestGpu& gpu) { return cuStreamBeginCapture(nullptr, kRelaxed); }},
+      {"legacy stream cannot", CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED,
+       [](TestGpu& gpu) {
+         gpu.BeginCapture();
+         return cuStreamWaitEvent(nullptr, gpu.Record(gpu.stream), 0);
+       }},
+      {"dependencies are null", kInvalid,
+       [](TestGpu& gpu) { return CaptureAfter(gpu, nullptr); }},
+      {"of another graph", kInvalid,
+       [](TestGpu& gpu) {
+         gpu.Increment(gpu.NewGraph(), gpu.x);
+         return CaptureAfter(gpu, &gpu.node);
+       }},
+      {"edge data in captures", CUDA_ERROR_NOT_SUPPORTED,
+       [](TestGpu& gpu) {
+         gpu.Increment(gpu.graph, gpu.x);
+         return CaptureAfter(gpu, &gpu.node, {1, 0, 1});
+       }},
       {"captured already", CUDA_ERROR_ILLEGAL_STATE,
        [](TestGpu& gpu) {
          gpu.BeginCapture();
@@ -257,6 +300,16 @@ TEST(RulesTest, Capture) {
        }},
       {"is not being captured", CUDA_ERROR_ILLEGAL_STATE,
        [](TestGpu& gpu) { return cuStreamEndCapture(gpu.stream, &gpu.graph); }},
+      {"is not being captured", CUDA_ERROR_ILLEGAL_STATE,
+       [](TestGpu& gpu) {
+         return cuStreamUpdateCaptureDependencies(gpu.stream, nullptr, nullptr,
+                                                  0, 0);
+       }},
+      {"end the stream's capture", CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED,
+       [](TestGpu& gpu) {
+         gpu.BeginCapture();
+         return cuStreamDestroy(gpu.stream);
+       }},
       {"the thread that began it", CUDA_ERROR_STREAM_CAPTURE_WRONG_THREAD,
        [](TestGpu& gpu) {
          std::thread([&] { gpu.BeginCapture(); }).join();
@@ -309,6 +362,19 @@ TEST(RulesTest, Capture) {
        [](TestGpu& gpu) {
          gpu.BeginCapture();
          return cuEventQuery(gpu.Record(gpu.stream));
+       }},
+      {"recorded in a capture", CUDA_ERROR_CAPTURED_EVENT,
+       [](TestGpu& gpu) {
+         gpu.BeginCapture();
+         CUevent event = gpu.Record(gpu.stream);
+         EXPECT_CUDA(cuStreamEndCapture(gpu.stream, &gpu.graph));
+         return cuStreamWaitEvent(gpu.stream, event, 0);
+       }},
+      {"end the capture into the graph", CUDA_ERROR_ILLEGAL_STATE,
+       [](TestGpu& gpu) {
+         gpu.Increment(gpu.graph, gpu.x);
+         EXPECT_CUDA(CaptureAfter(gpu, &gpu.node));
+         return cuGraphDestroy(gpu.graph);
        }},
       {"end the capture into the graph", CUDA_ERROR_ILLEGAL_STATE,
        [](TestGpu& gpu) {

@@ -3,6 +3,7 @@
 #include <elf.h>
 
 #include <cstddef>
+#include <cstring>
 #include <string>
 #include <vector>
 
@@ -112,6 +113,16 @@ TEST_F(HipRulesTest, WorkIsDoneOnlyWhenItIsWaitedFor) {
     EXPECT_EQ(value, want);
     ASSERT_HIP(HIP(StreamSynchronize)(other_));
   }
+}
+
+TEST_F(HipRulesTest, AnEventIsNotReadyBeforeItsWorkIsDone) {
+  hipEvent_t event = nullptr;
+  ASSERT_HIP(HIP(EventCreateWithFlags)(&event, hipEventDisableTiming));
+  ASSERT_HIP(HIP(GraphLaunch)(executable_, stream_));
+  ASSERT_HIP(HIP(EventRecord)(event, stream_));
+  EXPECT_EQ(HIP(EventQuery)(event), hipErrorNotReady);
+  ASSERT_HIP(HIP(EventSynchronize)(event));
+  EXPECT_EQ(HIP(EventQuery)(event), hipSuccess);
 }
 
 TEST_F(HipRulesTest, LacksWhatSomeReleaseLacksOrChanged) {
@@ -239,7 +250,86 @@ TEST_F(HipRulesTest, CodeIsLinkedForTheExactTarget) {
   EXPECT_TRUE(refuses(offsetof(Elf64_Ehdr, e_type), ET_REL, "ld.lld -shared"));
   EXPECT_TRUE(refuses(EI_ABIVERSION, 4, "version 5"));
   EXPECT_TRUE(refuses(after(".wavefront_size"), 32, "64 wide"));
+  EXPECT_TRUE(refuses(offsetof(Elf64_Ehdr, e_shnum), 0, "no metadata"));
   EXPECT_TRUE(refuses(after("add_scalar."), 'x', "must be exported"));
+}
+
+TEST_F(HipRulesTest, CodeFitsSharedMemory) {
+  // A key that nothing reads gives up the four bytes that 2^16 + 1 needs.
+  const std::string key = ".group_segment_fixed_size";
+  std::string image = image_;
+  image.replace(image.find(key) + key.size(), 1, {'\xce', 0, 1, 0, 1});
+  const size_t spare = image.find(".private_segment_fixed_size");
+  image.at(spare - 1) -= 4;
+  image.erase(spare, 4);
+  EXPECT_TRUE(Breaks(HIP(ModuleLoadData)(&module_, image.c_str()), "64 KiB",
+                     hipErrorNoBinaryForGpu));
+}
+
+TEST_F(HipRulesTest, CodeDefinesAllItsSymbols) {
+  std::string image = image_;
+  Elf64_Ehdr header;
+  std::memcpy(&header, image.data(), sizeof header);
+  Elf64_Shdr section{};
+  for (size_t at = header.e_shoff; section.sh_type != SHT_DYNSYM;
+       at += sizeof section) {
+    std::memcpy(&section, &image.at(at), sizeof section);
+  }
+  image.at(section.sh_offset + sizeof(Elf64_Sym) +
+           offsetof(Elf64_Sym, st_shndx)) = SHN_UNDEF;
+  EXPECT_TRUE(Breaks(HIP(ModuleLoadData)(&module_, image.c_str()),
+                     "nothing defines", hipErrorNoBinaryForGpu));
+}
+
+TEST_F(HipRulesTest, FlagsAndPropertiesAreKnownOnes) {
+  const std::string zero = "flags must be 0";
+  hipEvent_t event = nullptr;
+  void* start = nullptr;
+  int value = 0;
+  EXPECT_TRUE(Breaks(HIP(Init)(1), zero));
+  EXPECT_TRUE(Breaks(HIP(GraphCreate)(&graph_, 1), zero));
+  EXPECT_TRUE(Breaks(HIP(StreamWaitEvent)(stream_, event, 1), zero));
+  EXPECT_TRUE(
+      Breaks(HIP(MemAddressReserve)(&start, kBytes, 0, nullptr, 1), zero));
+  EXPECT_TRUE(Breaks(HIP(MemCreate)(&pages_, kBytes, &properties_, 1), zero));
+  EXPECT_TRUE(Breaks(HIP(MemMap)(Reserve(kBytes), kBytes, 0, pages_, 1), zero));
+  EXPECT_TRUE(Breaks(HIP(StreamCreateWithFlags)(&other_, 0), "no null stream"));
+  EXPECT_TRUE(Breaks(HIP(EventCreateWithFlags)(&event, 0), "no timing"));
+  EXPECT_TRUE(
+      Breaks(HIP(DeviceGetAttribute)(&value, hipDeviceAttributeWarpSize, 0),
+             "this attribute"));
+  const auto create = [&](const hipMemAllocationProp& properties) {
+    return HIP(MemCreate)(&pages_, kBytes, &properties, 0);
+  };
+  EXPECT_TRUE(Breaks(create({.location = properties_.location}), "be pinned"));
+  EXPECT_TRUE(Breaks(create({.type = properties_.type}), "must be a device"));
+}
+
+TEST_F(HipRulesTest, HandlesAreLive) {
+  EXPECT_TRUE(Breaks(HIP(EventQuery)(nullptr), "the event was"));
+  ASSERT_HIP(HIP(GraphExecDestroy)(executable_));
+  EXPECT_TRUE(Breaks(Update(), "the executable graph was"));
+  ASSERT_HIP(HIP(GraphDestroy)(graph_));
+  EXPECT_TRUE(Breaks(AddKernel(), "the graph was"));
+  ASSERT_HIP(HIP(ModuleUnload)(module_));
+  EXPECT_TRUE(Breaks(HIP(ModuleUnload)(module_), "the module was"));
+}
+
+TEST_F(HipRulesTest, AKernelStaysOnTheDeviceOfItsModule) {
+  EXPECT_TRUE(Breaks(HIP(SetDevice)(2), "no such device"));
+  ASSERT_HIP(HIP(SetDevice)(1));
+  EXPECT_TRUE(Breaks(AddKernel(), "loaded on another device"));
+}
+
+TEST_F(HipRulesTest, WhatIsMerelyAbsentIsRefusedQuietly) {
+  hipFunction_t function = nullptr;
+  EXPECT_EQ(HIP(ModuleGetFunction)(&function, module_, "other"),
+            hipErrorNotFound);
+  EXPECT_EQ(HIP(MemCreate)(&pages_, size_t{1} << 50, &properties_, 0),
+            hipErrorOutOfMemory);
+  EXPECT_TRUE(FindHooks()->TakeReports().empty());
+  FindHooks()->Reset({.devices = 0});
+  EXPECT_EQ(HIP(Init)(0), hipErrorNoDevice);
 }
 
 TEST_F(HipRulesTest, AStreamIsLiveAndOnTheCurrentDevice) {

@@ -37,6 +37,10 @@ TEST(ModuleTest, DescribesItsKernels) {
   EXPECT_EQ(kernel.max_threads(), 128);
   EXPECT_TRUE(
       FailsWith(kernel.Run({.block = {129}}, {}), "at most 128 threads"));
+  EXPECT_TRUE(FailsWith(kernel.Run({.block = {0}}, {}), "at least one"));
+  EXPECT_TRUE(FailsWith(kernel.Run({.grid = {0}}, {}), "the grid is empty"));
+  EXPECT_TRUE(FailsWith(kernel.Run({.dynamic_shared_bytes = 227 << 10}, {}),
+                        "bytes of shared memory"));
   EXPECT_TRUE(FailsWith(kernel.Run({}, {}), "36 bytes of parameters"));
 }
 
@@ -55,6 +59,38 @@ TEST(ModuleTest, RejectsWhatItDoesNotUnderstand) {
       {"ld.v2.b32 r, [in];", "number of values"},
       {"red.add.f32 [out], r;", "only integer atomics"},
       {"bar.sync 1, 64;", "part of a block"},
+      {"ret r;", "expected ';' but found 'r'"},
+      {"mov.b32 r, 12x;", "expected a number but found '12x'"},
+      {"add r, s, s;", "expected a type"},
+      {"mul.s32 r, s, s;", "expected a modifier such as .lo"},
+      {"cvt.s32.f32 r, s;", "expected a rounding such as .rzi"},
+      {"add.s32 r, s, s, s;", "too many operands"},
+      {"add.s32 r, [s], s;", "expected a register or a number"},
+      {"add.s32 r, !s, s;", "only a source predicate can be negated"},
+      {"add.s32 1, s, s;", "a result needs a register"},
+      {"setp.eq.s32 r, s, s;", "expected a predicate"},
+      {"@r ret;", "a guard must be a predicate"},
+      {"mov.b64 d, {r, s, u};", "expected 2 or 4 elements"},
+      {"mul.lo.s16x2 r, s, s;", "unsupported type"},
+      {"set.eq.f32.s32 r, s, s;", "unsupported type"},
+      {"redux.sync.add.u64 d, e, -1;", "unsupported type"},
+      {"isspacep.const p, in;", "unsupported space"},
+      {"ld.b32 r, in;", "expected an address in brackets"},
+      {"ld.v4.b64 {d, e, d, e}, [in];", "an access has at most 16 bytes"},
+      {".local .b32 x; ld.shared.b32 r, [x];", "in another space"},
+      {"a: brx.idx t, a;", "needs a label of .branchtargets"},
+      {"a: ret; table: .branchtargets a; bra table;", "no place to go"},
+      {".reg .b7 x;", "unknown register type '.b7'"},
+      {".reg .b32 x<4294967296>;", "the number is out of range"},
+      {".local .quick .b32 x;", "unknown attribute '.quick'"},
+      {".local .b64 x[2000000000];", "too many bytes in 'x'"},
+      {".local .b8 x[2000000000];", "there is no room for 'x'"},
+      {"", "unknown directive '.frob'", ".frob "},
+      {"", "unknown directive '.quick'", ".func f() .quick { ret; }"},
+      {"", "too many values for 'x'", ".global .b32 x[1] = {1, 2};"},
+      {"", "unknown name 'y'", ".global .u64 x = y;"},
+      {"", "a second definition of 'f'",
+       ".func f() { ret; } .func f() { ret; }"},
       {"{", "ends too early"},
       {"", "unknown instruction", ".func unused() { frob; }"},
       {"call f;", "no definition", ".extern .func f();"},
@@ -68,6 +104,12 @@ TEST(ModuleTest, RejectsWhatItDoesNotUnderstand) {
     EXPECT_TRUE(FailsWith(
         PtxModule::Parse(TestDevice::Module(body, declarations)), message));
   }
+}
+
+TEST(ModuleTest, RejectsMoreSharedVariablesThanAddressesCanTellApart) {
+  std::string body;
+  for (int i = 0; i < 4096; ++i) body += "{ .shared .b8 x; }";
+  EXPECT_TRUE(FailsWith(TestDevice().Run(body), "there is no room for 'x'"));
 }
 
 TEST(ModuleTest, RejectsEveryTruncationOfAKernel) {
@@ -221,11 +263,14 @@ TEST(FaultTest, EachPlantedFaultIsReportedInAnyOrder) {
       {"st.shared.b32 [next+-4], t;", "offset -4 of shared variable next",
        kOutOfRange},
       {"st.shared.b32 [dynamic+16], t;", "dynamic (16 bytes)", kOutOfRange},
+      {"st.shared.b32 [0], t;", "shared address 0x0", kOutOfRange},
+      {"st.param.b32 [first], t;", "changes read-only memory"},
       {"st.b32 [u], t;", "global address", kOutOfRange},
       {".local .b32 x[2]; ld.local.b32 r, [x+8];", "local variable x",
        kOutOfRange},
       {"ld.param.b32 r, [first+8];", "parameter variable first", kOutOfRange},
       {"ld.const.b32 r, [fixed+4];", "out of bounds", kOutOfRange},
+      {"ld.const.b32 r, [fixed+0x100000000];", "out of bounds", kOutOfRange},
       {"cvta.const.u64 d, fixed; st.b32 [d], t;", "write", kOutOfRange},
       {"ld.v4.b32 {r, s, u, t}, [in+8];", "misaligned", kInvalidArgument},
       {"st.shared.b32 [tile+2], t;", "misaligned", kInvalidArgument},
@@ -233,6 +278,15 @@ TEST(FaultTest, EachPlantedFaultIsReportedInAnyOrder) {
       {"red.add.u32 [out], 1;", "finds unwritten memory"},
       {"st.shared.b8 [u], 1; ld.shared.b32 r, [u];", "finds unwritten memory"},
       {"st.shared.b32 [tile], t;", "which wrote it with no barrier"},
+      {"st.shared.b32 [u], t; bar.sync 0; setp.eq.u32 p, t, 0; setp.eq.u32 q, "
+       "t, 1; @p ld.shared.b32 r, [tile]; @q st.shared.b32 [tile], t;",
+       "thread 0, which read it"},
+      {"st.shared.b32 [u], t; bar.sync 0; setp.eq.u32 p, t, 0; setp.eq.u32 q, "
+       "t, 1; @p ld.volatile.shared.b32 r, [tile]; @q st.shared.b32 [tile], t;",
+       "thread 0, which read it"},
+      {"st.shared.b32 [u], t; bar.sync 0; setp.eq.u32 p, t, 0; setp.eq.u32 q, "
+       "t, 1; @p red.shared.add.u32 [tile], 1; @q ld.shared.b32 r, [tile];",
+       "thread 0, which updated it"},
       // Each of these lacks the barrier between two warps, or two lanes.
       {"st.shared.b32 [u], t; bar.sync 0; ld.shared.b32 r, [tile]; "
        "st.shared.b32 [u], r;",
