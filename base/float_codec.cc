@@ -16,8 +16,9 @@ uint64_t SignBit(const FloatFormat& format) {
 
 uint64_t LargestFiniteBits(const FloatFormat& format) {
   const uint64_t all_ones = SignBit(format) - 1;
-  if (format.specials == kIeee)
+  if (format.specials == kIeee) {
     return all_ones - (uint64_t{1} << format.mantissa_bits);
+  }
   return format.specials == kNanIsAllOnes ? all_ones - 1 : all_ones;
 }
 
@@ -25,8 +26,9 @@ uint64_t LargestFiniteBits(const FloatFormat& format) {
 
 double DecodeFloat(ElementType type, uint64_t bits) {
   if (type == ElementType::kF64) return std::bit_cast<double>(bits);
-  if (type == ElementType::kF32)
+  if (type == ElementType::kF32) {
     return std::bit_cast<float>(static_cast<uint32_t>(bits));
+  }
   const FloatFormat& format = FormatOf(type);
   const double sign = (bits & SignBit(format)) != 0 ? -1 : 1;
   const uint64_t magnitude = bits & (SignBit(format) - 1);
@@ -48,8 +50,9 @@ double DecodeFloat(ElementType type, uint64_t bits) {
 
 uint64_t EncodeFloat(ElementType type, double value) {
   if (type == ElementType::kF64) return std::bit_cast<uint64_t>(value);
-  if (type == ElementType::kF32)
+  if (type == ElementType::kF32) {
     return std::bit_cast<uint32_t>(static_cast<float>(value));
+  }
   const FloatFormat& format = FormatOf(type);
   const uint64_t sign = std::signbit(value) ? SignBit(format) : 0;
   // Infinity, or else NaN, follows the largest finite value in every format.

@@ -11,8 +11,9 @@ namespace xla_gpu {
 
 int AvailableCores() {
   cpu_set_t cores;
-  if (sched_getaffinity(0, sizeof(cores), &cores) == 0)
+  if (sched_getaffinity(0, sizeof(cores), &cores) == 0) {
     return CPU_COUNT(&cores);
+  }
   return std::max<int>(1, std::thread::hardware_concurrency());
 }
 

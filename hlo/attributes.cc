@@ -126,13 +126,15 @@ void AppendFieldKey(const Field& field, std::string& key) {
                  [&](Dims* value) { AppendKey(*value, key); },
                  [&](std::vector<SliceRange>* ranges) {
                    AppendKey(ranges->size(), key);
-                   for (const SliceRange& r : *ranges)
+                   for (const SliceRange& r : *ranges) {
                      append({r.start, r.limit, r.stride});
+                   }
                  },
                  [&](std::vector<Padding>* padding) {
                    AppendKey(padding->size(), key);
-                   for (const Padding& p : *padding)
+                   for (const Padding& p : *padding) {
                      append({p.low, p.high, p.interior});
+                   }
                  },
                  [&](Window* window) {
                    AppendKey(window->size(), key);
@@ -143,8 +145,9 @@ void AppendFieldKey(const Field& field, std::string& key) {
                  },
                  [&](std::vector<Precision>* precisions) {
                    AppendKey(precisions->size(), key);
-                   for (Precision p : *precisions)
+                   for (Precision p : *precisions) {
                      AppendKey(static_cast<int>(p), key);
+                   }
                  },
                  [&](ConvolutionLabels* labels) {
                    append({labels->input_batch, labels->input_feature,

@@ -90,8 +90,9 @@ Instruction* HloBuilder::Transpose(Instruction* x, Dims permutation) {
 }
 
 Instruction* HloBuilder::Broadcast(Instruction* x, Dims dims, Dims mapping) {
-  if (mapping.size() == dims.size() && std::ranges::is_sorted(mapping))
+  if (mapping.size() == dims.size() && std::ranges::is_sorted(mapping)) {
     return x;
+  }
   return Add(kBroadcast, Shape(x->shape().type(), std::move(dims)), {x},
              DimensionsAttrs{std::move(mapping)});
 }
@@ -118,8 +119,9 @@ Instruction* HloBuilder::Concatenate(std::vector<Instruction*> parts,
                                      int64_t dimension) {
   Dims dims = parts[0]->shape().dims();
   dims[dimension] = 0;
-  for (const Instruction* part : parts)
+  for (const Instruction* part : parts) {
     dims[dimension] += part->shape().dim(dimension);
+  }
   Shape shape(parts[0]->shape().type(), std::move(dims));
   return Add(kConcatenate, std::move(shape), std::move(parts),
              DimensionsAttrs{{dimension}});
@@ -143,8 +145,9 @@ Instruction* HloBuilder::Reduce(std::vector<Instruction*> inputs,
   const Dims kept = Pick(input.dims(), OtherDims(input.rank(), dimensions));
   std::vector<Shape> shapes;
   shapes.reserve(inits.size());
-  for (Instruction* init : inits)
+  for (Instruction* init : inits) {
     shapes.emplace_back(init->shape().type(), kept);
+  }
   std::ranges::move(inits, std::back_inserter(inputs));
   return Add(kReduce, shapes.size() == 1 ? shapes[0] : Shape::Tuple(shapes),
              std::move(inputs), DimensionsAttrs{std::move(dimensions)},
@@ -154,8 +157,9 @@ Instruction* HloBuilder::Reduce(std::vector<Instruction*> inputs,
 Instruction* HloBuilder::Tuple(std::vector<Instruction*> elements) {
   std::vector<Shape> shapes;
   shapes.reserve(elements.size());
-  for (const Instruction* element : elements)
+  for (const Instruction* element : elements) {
     shapes.push_back(element->shape());
+  }
   return Add(kTuple, Shape::Tuple(std::move(shapes)), std::move(elements));
 }
 
@@ -169,8 +173,9 @@ std::vector<Instruction*> HloBuilder::Leaves(Instruction* x) {
   if (!x->shape().is_tuple()) return {x};
   std::vector<Instruction*> leaves;
   for (size_t i = 0; i < x->shape().elements().size(); ++i) {
-    for (Instruction* leaf : Leaves(GetTupleElement(x, i)))
+    for (Instruction* leaf : Leaves(GetTupleElement(x, i))) {
       leaves.push_back(leaf);
+    }
   }
   return leaves;
 }

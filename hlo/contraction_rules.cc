@@ -16,8 +16,9 @@ using Operands = std::span<Instruction* const>;
 // An array of `dims` for each of `like`, with its element type.
 std::vector<Shape> ArraysLike(Operands like, const Dims& dims) {
   std::vector<Shape> shapes;
-  for (const Instruction* x : like)
+  for (const Instruction* x : like) {
     shapes.emplace_back(x->shape().type(), dims);
+  }
   return shapes;
 }
 

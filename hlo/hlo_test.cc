@@ -90,8 +90,9 @@ TEST(AttributesTest, KeysTellEveryDifference) {
   std::vector<std::string> keys(all.size());
   for (size_t i = 0; i < all.size(); ++i) {
     AppendAttributeKey(all[i], keys[i]);
-    for (size_t j = 0; j < i; ++j)
+    for (size_t j = 0; j < i; ++j) {
       EXPECT_NE(keys[i], keys[j]) << i << " and " << j;
+    }
   }
 }
 

@@ -19,8 +19,9 @@ constexpr int kScaleBias = 127;
 constexpr int kScaleNan = 255;
 
 double Decode(ElementType type, uint64_t bits) {
-  if (type == kF4E2M1FN)
+  if (type == kF4E2M1FN) {
     return ((bits & 8) != 0 ? -1 : 1) * kF4Magnitudes[bits & 7];
+  }
   if (type != kF8E8M0FNU) return DecodeFloat(type, bits);
   if (bits == kScaleNan) return std::numeric_limits<double>::quiet_NaN();
   return std::ldexp(1, static_cast<int>(bits) - kScaleBias);
@@ -32,8 +33,9 @@ uint64_t Encode(ElementType type, double value) {
     for (; bits < 7; ++bits) {
       const double middle = (kF4Magnitudes[bits] + kF4Magnitudes[bits + 1]) / 2;
       if (std::fabs(value) < middle ||
-          (std::fabs(value) == middle && bits % 2 == 0))
+          (std::fabs(value) == middle && bits % 2 == 0)) {
         break;
+      }
     }
     return bits | (std::signbit(value) ? 8 : 0);
   }
@@ -52,8 +54,10 @@ void AppendFloat(ElementType type, uint64_t bits, std::string& text) {
     const bool has_sign =
         format.specials != FloatFormat::Specials::kNanIsNegativeZero;
     text += has_sign && std::signbit(value) ? "-nan" : "nan";
-    if (!IsComputable(type) || format.specials != FloatFormat::Specials::kIeee)
+    if (!IsComputable(type) ||
+        format.specials != FloatFormat::Specials::kIeee) {
       return;
+    }
     const uint64_t quiet = uint64_t{1} << (format.mantissa_bits - 1);
     const uint64_t payload = bits & (2 * quiet - 1);
     if (payload == quiet) return;
@@ -108,8 +112,9 @@ void AppendArray(const Literal& array, int64_t d, int64_t& next,
 
 void AppendLeaves(const Literal& literal, std::vector<Literal>& leaves) {
   if (!literal.shape().is_tuple()) leaves.push_back(literal);
-  for (const Literal& element : literal.elements())
+  for (const Literal& element : literal.elements()) {
     AppendLeaves(element, leaves);
+  }
 }
 
 template <typename T>

@@ -78,8 +78,9 @@ Literal Literal::FromValues(const Shape& shape, const std::vector<T>& values) {
 template <typename T>
 std::vector<T> Literal::ToVector() const {
   std::vector<T> values(bytes().size() / sizeof(T));
-  if (!values.empty())
+  if (!values.empty()) {
     std::memcpy(values.data(), bytes().data(), values.size() * sizeof(T));
+  }
   return values;
 }
 

@@ -46,8 +46,9 @@ std::vector<Computation*> Module::Computations() const {
   std::unordered_set<const Computation*> seen(computations_.size());
   std::vector<Computation*> order;
   for (const auto& computation : computations_) {
-    if (computation.get() != entry_)
+    if (computation.get() != entry_) {
       AppendCalleesFirst(computation.get(), seen, order);
+    }
   }
   if (entry_ != nullptr) AppendCalleesFirst(entry_, seen, order);
   return order;

@@ -15,8 +15,9 @@ class NameSet {
     if (names_.insert(name).second) return name;
     // An old suffix is replaced, so that copies of copies keep short names.
     const size_t dot = name.find_last_not_of("0123456789");
-    if (dot != std::string::npos && dot > 0 && name[dot] == '.')
+    if (dot != std::string::npos && dot > 0 && name[dot] == '.') {
       name.resize(dot);
+    }
     while (true) {
       std::string candidate = name + '.' + std::to_string(++last_suffix_);
       if (names_.insert(candidate).second) return candidate;

@@ -21,8 +21,9 @@ const Shape& OperandShape(const Instruction& x, int64_t i = 0) {
 std::vector<Shape> OperandShapes(const Instruction& x) {
   std::vector<Shape> shapes;
   shapes.reserve(x.operand_count());
-  for (const Instruction* operand : x.operands())
+  for (const Instruction* operand : x.operands()) {
     shapes.push_back(operand->shape());
+  }
   return shapes;
 }
 
@@ -399,8 +400,9 @@ absl::Status CheckResult(const Instruction& instruction, const Shape& implied) {
 absl::Status CheckResult(const Instruction& instruction, ElementType type,
                          const Dims& dims) {
   const Shape& shape = instruction.shape();
-  if (shape.is_array() && shape.type() == type && shape.dims() == dims)
+  if (shape.is_array() && shape.type() == type && shape.dims() == dims) {
     return absl::OkStatus();
+  }
   return CheckResult(instruction, Shape(type, dims));
 }
 

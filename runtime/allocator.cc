@@ -219,8 +219,9 @@ absl::StatusOr<DeviceAddress> Allocator::TakeArena(int64_t bytes, Pool& pool) {
     const int64_t ample = RoundUp(memory_.capacity_bytes(), page) + 2 * guard;
     absl::StatusOr<Reservation> range =
         memory_.Reserve(memory_.can_remap() ? ample : needed);
-    if (absl::IsResourceExhausted(range.status()))
+    if (absl::IsResourceExhausted(range.status())) {
       range = memory_.Reserve(needed);
+    }
     RETURN_IF_ERROR(range.status());
     if (pool.arena_bytes > 0) RETURN_IF_ERROR(ReleaseIdle(/*arenas_too=*/true));
     pool.arena = *std::move(range);

@@ -47,8 +47,9 @@ Target::Multiprocessor NvidiaMultiprocessor(int capability) {
   constexpr int kRegisters = 64 << 10;
   if (capability < 80) return {1024, kRegisters, 64 << 10};
   if (capability == 80) return {2048, kRegisters, 164 << 10};
-  if (capability >= 90 && capability < 110)
+  if (capability >= 90 && capability < 110) {
     return {2048, kRegisters, 228 << 10};
+  }
   return {1536, kRegisters, 100 << 10};
 }
 
@@ -139,9 +140,10 @@ absl::StatusOr<Target> FindTarget(std::string_view name) {
     }
   }
   for (const AmdModel& model : kAmdModels) {
-    if (model.name == name)
+    if (model.name == name) {
       return AmdTarget(std::string(name), model.architecture,
                        model.compute_units);
+    }
   }
   return absl::InvalidArgumentError(absl::StrCat(
       "unknown target '", name,

@@ -36,8 +36,9 @@ class EfficiencyTest : public EndToEndTest {
 
       ASSERT_OK_AND_ASSIGN(const auto module, ParseModule(hlo));
       int64_t least = module->entry()->root()->shape().byte_size();
-      for (const Instruction* parameter : module->entry()->parameters())
+      for (const Instruction* parameter : module->entry()->parameters()) {
         least += parameter->shape().byte_size();
+      }
       EXPECT_LE(moved, 1.1 * least);
     }
   }

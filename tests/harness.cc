@@ -45,8 +45,9 @@ absl::Status Matches(std::string_view hlo, Draw draw, Run run,
                    ParseModule(std::string(hlo)));
   std::mt19937_64 random(1);
   std::vector<Literal> arguments;
-  for (const Instruction* parameter : module->entry()->parameters())
+  for (const Instruction* parameter : module->entry()->parameters()) {
     arguments.push_back(draw(parameter->shape(), random));
+  }
   ASSIGN_OR_RETURN(const Literal want, Evaluate(*module, arguments));
   ASSIGN_OR_RETURN(const Literal got, run(*module, arguments));
   const absl::Status status = compare(got, want);
@@ -150,8 +151,9 @@ std::string ModuleWithEntry(std::string_view body) {
   for (const auto& [prefix, root] : kRoots) {
     for (const std::string_view type :
          {"s8", "s32", "s64", "f16", "bf16", "f32", "f64"}) {
-      if (body.find(absl::StrCat(prefix, type)) == std::string_view::npos)
+      if (body.find(absl::StrCat(prefix, type)) == std::string_view::npos) {
         continue;
+      }
       text +=
           absl::StrReplaceAll(absl::StrCat(prefix,
                                            "$T {\n a = $T[] parameter(0)\n b = "
@@ -161,8 +163,9 @@ std::string ModuleWithEntry(std::string_view body) {
     }
   }
   const size_t dashes = body.find("---");
-  if (dashes == std::string_view::npos)
+  if (dashes == std::string_view::npos) {
     return absl::StrCat(text, "ENTRY main {\n", body, "\n}\n");
+  }
   return absl::StrCat(text, body.substr(0, dashes), "ENTRY main {\n",
                       body.substr(dashes + 3), "\n}\n");
 }

@@ -26,8 +26,9 @@ class DenseGraph {
         b_(entry_, {}),
         side_(Dims{6, 47, 48, 72}[Below(4)]) {
     module.set_entry(&entry_);
-    for (int i = 0; i < kParameters; ++i)
+    for (int i = 0; i < kParameters; ++i) {
       matrices_.push_back(b_.Parameter(Shape(kType, {side_, side_})));
+    }
     vectors_.push_back(b_.Parameter(Shape(kType, {side_})));
     zero_ = b_.Constant(Literal::IntScalar(kType, 0));
     add_ = b_.BinaryComputation(Opcode::kAdd, kType);
@@ -38,8 +39,9 @@ class DenseGraph {
     entry_.set_root(b_.Tuple(results));
     std::vector<InputOutputAlias> aliases;
     for (int64_t i = 0; i < results.size(); ++i) {
-      if (Below(3) != 0)
+      if (Below(3) != 0) {
         aliases.push_back({.output_index = {i}, .parameter = i});
+      }
     }
     module.set_aliases(aliases);
   }
@@ -62,11 +64,13 @@ class DenseGraph {
   void AddStep() {
     const int64_t kind = Below(16);
     Instruction* x = Recent(matrices_);
-    if (kind < 3)
+    if (kind < 3) {
       return vectors_.push_back(
           b_.Reduce({x}, {zero_}, {kind == 0 ? 0 : 1}, add_));
-    if (kind < 4)
+    }
+    if (kind < 4) {
       return vectors_.push_back(Mix(vectors_.back(), Recent(vectors_)));
+    }
     Instruction* other = kind < 7
                              ? b_.Broadcast(Recent(vectors_), x->shape().dims(),
                                             {kind == 4 ? 1 : 0})
@@ -113,8 +117,9 @@ TEST_P(SharedProducersTest, GiveTheEvaluatorsBits) {
     Module module("dense");
     const DenseGraph graph(module, random);
     std::vector<Literal> arguments;
-    for (const Instruction* parameter : module.entry()->parameters())
+    for (const Instruction* parameter : module.entry()->parameters()) {
       arguments.push_back(RandomLiteral(parameter->shape(), random));
+    }
     EXPECT_OK(MatchesExactly(module, arguments, seed))
         << "seed " << seed << "\n"
         << PrintHlo(module);

@@ -100,8 +100,9 @@ TEST(ApiTest, ThreadsShareAnExecutable) {
   const Buffer step = Upload(client, {1, 2});
   const auto count = [&](float start) {
     Buffer total = Upload(client, {start, start});
-    for (int i = 0; i < 500; ++i)
+    for (int i = 0; i < 500; ++i) {
       total = executable.Run({total, step}).value()[0];
+    }
     EXPECT_EQ(Download(total), (Floats{start + 500, start + 1000}));
   };
   const std::jthread other(count, 0.5F);

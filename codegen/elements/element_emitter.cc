@@ -85,8 +85,9 @@ Coordinates ElementEmitter::WindowStart(std::span<Instruction* const> starts,
                                         const Dims& sizes) {
   Coordinates start(sizes.size());
   for (size_t d = 0; d < sizes.size(); ++d) {
-    if (sizes[d] < operand.dim(d))
+    if (sizes[d] < operand.dim(d)) {
       start[d] = b_.Clamped(Emit(starts[d], 0), operand.dim(d) - sizes[d]);
+    }
   }
   return start;
 }
@@ -94,8 +95,9 @@ Coordinates ElementEmitter::WindowStart(std::span<Instruction* const> starts,
 Values ElementEmitter::Compute(const Instruction& instruction,
                                const Index& at) {
   const Shape& shape = instruction.shape();
-  if (depth_ > kDeepestRecursion)
+  if (depth_ > kDeepestRecursion) {
     return Unsupported(instruction, "so long a chain of array operations");
+  }
   switch (instruction.opcode()) {
     case Opcode::kCopy:
     case Opcode::kReshape:
@@ -146,8 +148,9 @@ Values ElementEmitter::Compute(const Instruction& instruction,
     }
     default:
       if (!IsElementwise(instruction.opcode()) &&
-          instruction.opcode() != Opcode::kBitcastConvert)
+          instruction.opcode() != Opcode::kBitcastConvert) {
         return Unsupported(instruction, OpcodeName(instruction.opcode()));
+      }
       const Value result = EmitElementwise(
           instruction, EmitEach(instruction.operands(), at), b_.target());
       return result.empty()
@@ -170,13 +173,15 @@ Value ElementEmitter::Rearrange(const Instruction& instruction,
   } else if (instruction.opcode() == Opcode::kTranspose) {
     place = Put(place, instruction.dimensions(), place);
   } else if (instruction.opcode() == Opcode::kReverse) {
-    for (const int64_t d : instruction.dimensions())
+    for (const int64_t d : instruction.dimensions()) {
       place[d] = sizes[d] - 1 - place[d];
+    }
   } else if (instruction.opcode() == Opcode::kSlice) {
     const std::vector<SliceRange>& ranges =
         instruction.attrs<SliceAttrs>().slice;
-    for (size_t d = 0; d < place.size(); ++d)
+    for (size_t d = 0; d < place.size(); ++d) {
       place[d] = place[d] * ranges[d].stride + ranges[d].start;
+    }
   } else {
     const Coordinates start =
         WindowStart(instruction.operands().subspan(1), operand->shape(), sizes);
@@ -193,8 +198,9 @@ Value ElementEmitter::Concatenate(const Instruction& concatenate,
   const Coordinates place = Delinearize(at, concatenate.shape().dims());
   const Index& position = place[dimension];
   Dims starts = {0};
-  for (const Instruction* part : concatenate.operands())
+  for (const Instruction* part : concatenate.operands()) {
     starts.push_back(starts.back() + part->shape().dim(dimension));
+  }
 
   Variables result =
       Accumulators({b_.FromBits(concatenate.shape().type(), 0)}, at);
@@ -261,8 +267,9 @@ Value ElementEmitter::UpdateSlice(const Instruction& update, const Index& at) {
       WindowStart(update.operands().subspan(2), update.shape(), sizes);
   const Coordinates whole = Delinearize(at, update.shape().dims());
   Place place;
-  for (size_t d = 0; d < sizes.size(); ++d)
+  for (size_t d = 0; d < sizes.size(); ++d) {
     place.Append(b_, whole[d] - start[d], sizes[d], 1);
+  }
   const Value element = EmitAt(update.operand(1), place.coordinates);
   return Select(place.exists, element, Emit(update.operand(0), at));
 }
@@ -302,8 +309,9 @@ Values ElementEmitter::Conditional(const Instruction& conditional,
 }
 
 Values ElementEmitter::Loop(const Instruction& loop) {
-  if (!HoldsOnlyScalars(loop.shape()))
+  if (!HoldsOnlyScalars(loop.shape())) {
     return Unsupported(loop, "a loop over arrays");
+  }
   Variables state = Accumulators(EmitLeaves(loop.operand(0), 0), 0);
   const Source current = [&](const Index&) { return state.Get(); };
   const auto goes_on = [&] {
@@ -331,8 +339,9 @@ Values ElementEmitter::EmitRoot(const Index& at) {
   // Going in order keeps the recursion shallow, however long the computation.
   for (const Instruction* instruction : computation_.instructions()) {
     if (instruction->opcode() != Opcode::kParameter &&
-        HoldsOnlyScalars(instruction->shape()))
+        HoldsOnlyScalars(instruction->shape())) {
       EmitLeaves(instruction, 0);
+    }
   }
   return EmitLeaves(computation_.root(), at);
 }
@@ -345,16 +354,18 @@ Values ElementEmitter::Unsupported(const Instruction& instruction,
                                "Compute it beforehand, on whole arrays."),
                   absl::StatusCode::kUnimplemented));
   Values placeholders;
-  for (const Shape& leaf : instruction.shape().Leaves())
+  for (const Shape& leaf : instruction.shape().Leaves()) {
     placeholders.push_back(b_.FromBits(leaf.type(), 0));
+  }
   return placeholders;
 }
 
 Values Call(KernelBuilder& b, const Computation& computation,
             const Values& arguments) {
   ElementEmitter elements(b, computation, MostLanes(arguments));
-  for (size_t i = 0; i < arguments.size(); ++i)
+  for (size_t i = 0; i < arguments.size(); ++i) {
     elements.Bind(computation.parameter(i), Values{arguments[i]});
+  }
   return elements.EmitRoot(0);
 }
 
@@ -362,14 +373,16 @@ Combiner::Combiner(KernelBuilder& builder, const Computation& computation)
     : b_(builder), computation_(computation) {
   const std::optional<Opcode> plain = PlainCombiner(computation);
   if ((plain == Opcode::kAdd || plain == Opcode::kMultiply) &&
-      IsFloat(computation.root()->shape().type()))
+      IsFloat(computation.root()->shape().type())) {
     unrounded_ = plain;
+  }
 }
 
 Values Combiner::operator()(const Values& left, const Values& right) const {
-  if (unrounded_)
+  if (unrounded_) {
     return {unrounded_ == Opcode::kAdd ? left[0] + right[0]
                                        : left[0] * right[0]};
+  }
   Values arguments = left;
   arguments.insert(arguments.end(), right.begin(), right.end());
   return Call(b_, computation_, arguments);
@@ -383,8 +396,9 @@ Values Combiner::Finish(const Values& totals) const {
 Value EmitIndexComponent(ElementEmitter& elements, const Instruction* indices,
                          int64_t vector_dim, Coordinates position,
                          int64_t component) {
-  if (vector_dim < indices->shape().rank())
+  if (vector_dim < indices->shape().rank()) {
     position.insert(position.begin() + vector_dim, component);
+  }
   return elements.EmitAt(indices, position);
 }
 

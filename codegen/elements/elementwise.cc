@@ -103,16 +103,18 @@ Value IntegerPower(const Value& base, const Value& exponent) {
 Value Shift(Opcode opcode, const Value& x, const Value& amount) {
   const int width = BitWidth(x.type);
   const Value bounded = Min(WithSign(amount, false), width - 1);
-  if (opcode == kShiftRightArithmetic)
+  if (opcode == kShiftRightArithmetic) {
     return Bitcast(WithSign(x, true) >> WithSign(bounded, true), x.type);
+  }
   const Value shifted = opcode == kShiftLeft ? WithSign(x, false) << bounded
                                              : WithSign(x, false) >> bounded;
   return Bitcast(Select(WithSign(amount, false) < width, shifted, 0), x.type);
 }
 
 Value Sign(const Value& x) {
-  if (IsFloat(x.type))
+  if (IsFloat(x.type)) {
     return Select((x == 0) | IsNan(x), x, Math("copysign", Number(x, 1), x));
+  }
   return Cast(x > 0, x.type) - Cast(x < 0, x.type);
 }
 
@@ -206,8 +208,9 @@ Value EmitUnrounded(const Instruction& instruction, const Values& operands) {
 
 Value EmitElementwise(const Instruction& instruction, const Values& operands,
                       const Target& target) {
-  if (const Value exact = EmitExact(instruction, operands); !exact.empty())
+  if (const Value exact = EmitExact(instruction, operands); !exact.empty()) {
     return exact;
+  }
   const Value result = EmitUnrounded(instruction, operands);
   return result.empty() ? result
                         : Convert(result, instruction.shape().type(), target);

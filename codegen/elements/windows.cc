@@ -147,8 +147,9 @@ ElementType SumType(const Instruction& product) {
   const ElementType result = product.shape().type();
   if (result == ElementType::kPred) return ElementType::kU32;
   for (const Instruction* operand : product.operands()) {
-    if (IsFloat(result) && operand->shape().type() == ElementType::kF64)
+    if (IsFloat(result) && operand->shape().type() == ElementType::kF64) {
       return ElementType::kF64;
+    }
   }
   return AccumulatorType(result);
 }
@@ -195,9 +196,10 @@ Value EmitSelectAndScatter(ElementEmitter& elements, const Instruction& scatter,
   const Instruction* source = scatter.operand(1);
   const Coordinates element = Delinearize(at, scatter.shape().dims());
   Dims overlaps;  // In each dimension, the most windows that cover one element.
-  for (const WindowDim& dim : window)
+  for (const WindowDim& dim : window) {
     overlaps.push_back(
         CeilDiv((dim.size - 1) * dim.rhs_dilate + 1, dim.stride));
+  }
 
   Variables total =
       elements.Accumulators({elements.Emit(scatter.operand(2), 0)}, at);

@@ -23,10 +23,12 @@ constexpr int64_t kMostArguments = 512;
 void FusionKernel::WriteOutputs(const std::vector<Output>& chosen,
                                 const Index& at) {
   Values values;
-  for (const Output& output : chosen)
+  for (const Output& output : chosen) {
     values.push_back(elements.EmitLeaves(output.instruction, at)[output.leaf]);
-  for (size_t i = 0; i < chosen.size(); ++i)
+  }
+  for (size_t i = 0; i < chosen.size(); ++i) {
     b.Store(chosen[i].array, at, values[i]);
+  }
 }
 
 FusionEmitter::FusionEmitter(const FusionRequest& request, std::string symbol,
@@ -35,14 +37,16 @@ FusionEmitter::FusionEmitter(const FusionRequest& request, std::string symbol,
 
 int FusionEmitter::LanesFor(int64_t extent) const {
   std::vector<Shape> arrays = request_.fusion->shape().Leaves();
-  for (const Instruction* operand : request_.fusion->operands())
+  for (const Instruction* operand : request_.fusion->operands()) {
     arrays.push_back(operand->shape());
+  }
   const int64_t largest =
       std::ranges::max(arrays, {}, &Shape::element_count).element_count();
   int lanes = kMostLanes;
   for (const Shape& array : arrays) {
-    if (array.element_count() >= largest / kNegligibleRatio)
+    if (array.element_count() >= largest / kNegligibleRatio) {
       lanes = std::min(lanes, target().vector_bytes / ByteWidth(array.type()));
+    }
   }
   return std::gcd(lanes, extent);
 }
@@ -91,11 +95,13 @@ int FusionEmitter::AddKernel(int64_t blocks, int threads, BuildKernel build,
       return Values{b.Load(array, at)};
     });
   }
-  for (size_t i = 0; i < outputs.size(); ++i)
+  for (size_t i = 0; i < outputs.size(); ++i) {
     kernel.outputs.push_back(
         {outputs[i], b.Argument(argument++, output_shapes[i].type())});
-  for (const ElementType type : scratch_types_)
+  }
+  for (const ElementType type : scratch_types_) {
     kernel.scratch.push_back(b.Argument(argument++, type));
+  }
   build(kernel);
   status_.Update(b.status());
   return number;

@@ -143,11 +143,13 @@ struct Tiling {
     // A larger tile reuses more of what it loads, as long as the device is
     // full.
     if (product.left.outer > rows.size() &&
-        Blocks(product) >= target.blocks_to_fill)
+        Blocks(product) >= target.blocks_to_fill) {
       rows.vectors = 2;
+    }
     if (product.right.outer > columns.size() &&
-        Blocks(product) >= target.blocks_to_fill)
+        Blocks(product) >= target.blocks_to_fill) {
       columns.vectors = 2;
+    }
     depth = std::min<int64_t>(16, PowerOfTwoAtLeast(product.depth));
   }
 
@@ -226,9 +228,10 @@ class StagedFactor {
 
   Values Read(const Index& step) const {
     Values vectors;
-    for (int64_t i = 0; i < side_.vectors; ++i)
+    for (int64_t i = 0; i < side_.vectors; ++i) {
       vectors.push_back(
           b_.Load(tile_, Slot(b_.Lanes(Vector(i), side_.lanes), step)));
+    }
     return vectors;
   }
 
@@ -267,8 +270,9 @@ void WriteResults(FusionKernel& kernel, const Instruction& hero,
   const int64_t per_row = tiling.columns.vectors * lanes / written_lanes;
   Values pieces;
   for (const Value& sum : sums) {
-    for (int lane = 0; lane < lanes; lane += written_lanes)
+    for (int lane = 0; lane < lanes; lane += written_lanes) {
       pieces.push_back(written_lanes == 1 ? LaneOf(sum, lane) : sum);
+    }
   }
   // Each trip takes the first row and moves the others up.
   Variables queue(pieces);

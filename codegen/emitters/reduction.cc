@@ -36,8 +36,9 @@ int64_t LanesForAccumulators(const Computation& body) {
   Dims bytes(std::ranges::max(stages) + 1);
   for (const Instruction* reduce : body.instructions()) {
     if (HeroOf(*reduce) != Hero::kReduce) continue;
-    for (const Shape& leaf : reduce->shape().Leaves())
+    for (const Shape& leaf : reduce->shape().Leaves()) {
       bytes[stages[reduce->id()]] += ByteWidth(AccumulatorType(leaf.type()));
+    }
   }
   return PowerOfTwoAtMost(kMostAccumulatorBytes / std::ranges::max(bytes));
 }
@@ -130,8 +131,9 @@ class ReductionKernel {
     };
     const std::vector<int> ready_in = ReductionStages(body);
     for (const Instruction* instruction : body.instructions()) {
-      if (HeroOf(*instruction) == Hero::kReduce)
+      if (HeroOf(*instruction) == Hero::kReduce) {
         stage(ready_in[instruction->id()] - 1).reduces.push_back(instruction);
+      }
     }
     for (const FusionKernel::Output& output : kernel_.outputs) {
       const bool is_reduced =
@@ -170,16 +172,18 @@ class ReductionKernel {
                                                             inits[i])))
                 : Select(exists, combine(before, inputs), before));
       }
-      if (!stage.outputs.empty())
+      if (!stage.outputs.empty()) {
         b_.If(Both(has_result_, exists),
               [&] { kernel_.WriteOutputs(stage.outputs, at); });
+      }
     });
     for (size_t i = 0; i < totals.size(); ++i) {
       const Instruction& reduce = *stage.reduces[i];
       const Combiner combine(b_, *reduce.callee());
       Values total = totals[i].Get();
-      if (!FoldsEachRound(&reduce))
+      if (!FoldsEachRound(&reduce)) {
         total = AcrossWarp(reduce, AcrossLanes(combine, total));
+      }
       elements.Bind(&reduce, combine.Finish(AcrossBlock(combine, total)));
     }
   }
@@ -201,7 +205,7 @@ class ReductionKernel {
       visit(ReductionInput(shape_, kept_, reduced),
             b_.InRange(vector, layout_.reduced_vectors));
     };
-    // With a single share, only the last round can overrun, and need check.
+    // With a single share, only the last round can overrun the row.
     const int64_t alike = adjacent == layout_.reducing_threads
                               ? layout_.reduced_vectors / adjacent
                               : rounds;
@@ -217,8 +221,9 @@ class ReductionKernel {
   Values AcrossLanes(const Combiner& combine, const Values& partial) const {
     if (layout_.reduced_lanes == 1) return partial;
     Values total = LaneOf(partial, 0);
-    for (int lane = 1; lane < layout_.reduced_lanes; ++lane)
+    for (int lane = 1; lane < layout_.reduced_lanes; ++lane) {
       total = combine(total, LaneOf(partial, lane));
+    }
     return total;
   }
 
@@ -252,18 +257,21 @@ class ReductionKernel {
              b_.thread() % stride;
     };
     std::vector<Array> partials;
-    for (const Value& value : total)
+    for (const Value& value : total) {
       partials.push_back(b_.Shared(value.type, slots * layout_.kept_lanes));
+    }
     b_.If(b_.InRange(b_.thread() % span, stride), [&] {
-      for (size_t i = 0; i < total.size(); ++i)
+      for (size_t i = 0; i < total.size(); ++i) {
         b_.Store(partials[i], slot(b_.thread() / span), total[i]);
+      }
     });
     b_.Barrier();
     for (int64_t part = 0; part < group / span; ++part) {
       Values partial;
-      for (const Array& array : partials)
+      for (const Array& array : partials) {
         partial.push_back(
             b_.Load(array, slot(b_.thread() / group * (group / span) + part)));
+      }
       total = part == 0 ? partial : combine(total, partial);
     }
     return total;

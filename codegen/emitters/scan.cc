@@ -72,8 +72,9 @@ class ScanKernel {
                           b_.Lanes(Confine(vector, vectors), lanes));
       const Values inputs = Inputs(at);
       std::vector<Values> running = {LaneOf(inputs, 0)};
-      for (int lane = 1; lane < lanes; ++lane)
+      for (int lane = 1; lane < lanes; ++lane) {
         running.push_back(Extend(running.back(), LaneOf(inputs, lane)));
+      }
 
       const Values before = PrefixOfThread(running.back(), width, carry);
       for (Values& partial : running) partial = Extend(before, partial);
@@ -132,19 +133,22 @@ class ScanKernel {
           Extend(before_warp, b_.Shuffle(total, in_warp | (segment - 1))));
     } else {
       std::vector<Array> totals;
-      for (const Value& value : total)
+      for (const Value& value : total) {
         totals.push_back(b_.Shared(value.type, b_.threads() / warp));
+      }
       b_.If(in_warp == warp - 1, [&] {
-        for (size_t i = 0; i < total.size(); ++i)
+        for (size_t i = 0; i < total.size(); ++i) {
           b_.Store(totals[i], b_.thread() / warp, total[i]);
+        }
       });
       b_.Barrier();
       Values so_far = before_warp;
       for (int64_t other = 0; other < width / warp; ++other) {
         Values of_other;
-        for (const Array& array : totals)
+        for (const Array& array : totals) {
           of_other.push_back(
               b_.Load(array, b_.thread() / width * (width / warp) + other));
+        }
         so_far = Extend(so_far, of_other);
         before_warp = Select(b_.Compute(b_.thread() % width / warp) > other,
                              so_far, before_warp);

@@ -32,8 +32,9 @@ class ScatterEmitter {
         batch_dims_(OtherDims(update_sizes_.size(), attrs_.update_window_dims)),
         window_dims_(OtherDims(sizes_.size(), attrs_.inserted_window_dims)),
         window_(sizes_.size(), 1) {
-    for (size_t i = 0; i < window_dims_.size(); ++i)
+    for (size_t i = 0; i < window_dims_.size(); ++i) {
       window_[window_dims_[i]] = update_sizes_[attrs_.update_window_dims[i]];
+    }
     // A window that spans its dimension can start in one place only.
     for (int64_t d = 0; d < sizes_.size(); ++d) {
       const bool moves =
@@ -91,8 +92,9 @@ class ScatterEmitter {
           ApplyRow(kernel, index * window_rows + at / columns_, at % columns_);
         },
         /*scalar_count=*/1);
-    for (int64_t index = 0; index < index_count_; ++index)
+    for (int64_t index = 0; index < index_count_; ++index) {
       fusion_.Launch(number, {index});
+    }
   }
 
   Coordinates BatchOf(const Index& row) const {
@@ -140,8 +142,9 @@ class ScatterEmitter {
         Put(Coordinates(update_sizes_.size()), batch_dims_, BatchOf(row));
     at = Put(at, attrs_.update_window_dims,
              Take(WithColumn(OffsetOf(row), column), window_dims_));
-    for (const Instruction* update : updates_)
+    for (const Instruction* update : updates_) {
       current.push_back(kernel.elements.EmitAt(update, at));
+    }
     return Call(kernel.b, *scatter_.callee(), current);
   }
 
@@ -158,11 +161,13 @@ class ScatterEmitter {
                      column),
           sizes_);
       Values values;
-      for (const FusionKernel::Output& output : kernel.outputs)
+      for (const FusionKernel::Output& output : kernel.outputs) {
         values.push_back(b.Load(output.array, at));
+      }
       values = update(values);
-      for (size_t i = 0; i < values.size(); ++i)
+      for (size_t i = 0; i < values.size(); ++i) {
         b.Store(kernel.outputs[i].array, at, values[i]);
+      }
     });
   }
 

@@ -51,10 +51,12 @@ class SortingNetwork {
   }
 
   void Emit() {
-    if (padded_ <= tile_)
+    if (padded_ <= tile_) {
       return fusion_.Launch(AddTileKernel(/*is_first=*/true, /*is_last=*/true));
-    for (const ElementType type : types_)
+    }
+    for (const ElementType type : types_) {
       fusion_.AddScratch(type, problem_.rows * problem_.length);
+    }
     fusion_.Launch(AddTileKernel(/*is_first=*/true, /*is_last=*/false));
     const int across_tiles = AddExchangeKernel();
     const int within_tiles =
@@ -125,16 +127,18 @@ class SortingNetwork {
           KernelBuilder& b = kernel.b;
           std::vector<Array> tile;
           tile.reserve(types_.size());
-          for (const ElementType type : types_)
+          for (const ElementType type : types_) {
             tile.push_back(b.Shared(type, tile_));
+          }
 
           ForEachEntry(
               b, [&](const Index& slot, const Index& row, const Index& i) {
                 Values entry = is_first ? problem_.load(kernel, row, i)
                                         : LoadEntry(b, Scratch(kernel),
                                                     row * problem_.length + i);
-                if (is_first)
+                if (is_first) {
                   entry.push_back(Cast(b.Compute(i), types_.back()));
+                }
                 StoreEntry(b, tile, slot, entry);
               });
           b.Barrier();

@@ -22,8 +22,9 @@ void EmitTranspose(FusionEmitter& fusion, const Instruction& transpose) {
   const int64_t input_minor = static_cast<int64_t>(sizes.size()) - 1;
   const int64_t output_minor = shape.permutation.back();
   Dims grid = sizes;
-  for (const int64_t d : {input_minor, output_minor})
+  for (const int64_t d : {input_minor, output_minor}) {
     grid[d] = CeilDiv(sizes[d], kTile);
+  }
 
   fusion.Launch(fusion.AddKernel(
       Product(grid), fusion.target().threads_per_block,

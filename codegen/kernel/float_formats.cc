@@ -42,8 +42,9 @@ Value DecodeFloat8(const Value& stored, ElementType type) {
   result = Select(format.specials == kNanIsNegativeZero ? bits != 0x80
                                                         : magnitude <= largest,
                   result, kF32Nan);
-  if (format.specials == kIeee)
+  if (format.specials == kIeee) {
     result = Select(magnitude != largest + 1, result, kF32Infinity);
+  }
   return Bitcast(result | ((bits & 0x80) << 24), kF32);
 }
 

@@ -54,8 +54,9 @@ Parts Separate(const Index& index, int64_t divisor) {
 // not multiples of it stay below it, and so cannot affect the quotient.
 std::optional<int64_t> FindUnit(const Index& index, int64_t divisor) {
   std::vector<int64_t> factors;
-  for (const Index::Term& term : index.terms())
+  for (const Index::Term& term : index.terms()) {
     factors.push_back(std::abs(term.factor));
+  }
   std::ranges::sort(factors, std::greater());
   int64_t unit = divisor;
   for (int64_t factor : factors) {
@@ -99,15 +100,17 @@ Index::Index(const Atom* atom) : terms_{{atom, 1}} {}
 
 int64_t Index::min() const {
   int64_t bound = constant_;
-  for (const auto [atom, factor] : terms_)
+  for (const auto [atom, factor] : terms_) {
     bound += factor * (factor > 0 ? atom->min : atom->max);
+  }
   return bound;
 }
 
 int64_t Index::max() const {
   int64_t bound = constant_;
-  for (const auto [atom, factor] : terms_)
+  for (const auto [atom, factor] : terms_) {
     bound += factor * (factor > 0 ? atom->max : atom->min);
+  }
   return bound;
 }
 
@@ -154,8 +157,9 @@ Index operator/(const Index& a, int64_t divisor) {
   if (const std::optional<int64_t> unit = FindUnit(rest, divisor)) {
     return whole + Separate(rest, *unit).whole / (divisor / *unit);
   }
-  if (const Atom* inner = AsAtom(rest, Kind::kQuotient))
+  if (const Atom* inner = AsAtom(rest, Kind::kQuotient)) {
     return whole + inner->operand / (inner->divisor * divisor);
+  }
   if (const Atom* inner = AsAtom(rest, Kind::kRemainder);
       inner != nullptr && inner->divisor % divisor == 0) {
     return whole + (inner->operand / divisor) % (inner->divisor / divisor);
@@ -221,8 +225,9 @@ Index Confine(const Index& index, int64_t size) {
 Index Linearize(std::span<const Index> coordinates,
                 std::span<const int64_t> sizes) {
   Index position;
-  for (size_t d = 0; d < sizes.size(); ++d)
+  for (size_t d = 0; d < sizes.size(); ++d) {
     position = position * sizes[d] + coordinates[d];
+  }
   while (JoinTwoDigits(position)) {
   }
   return position;

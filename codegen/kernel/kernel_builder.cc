@@ -19,8 +19,9 @@ using enum ElementType;
 // Bounds the partial sums as well as the result.
 ElementType TypeToHold(const Index& index) {
   int64_t magnitude = std::abs(index.constant());
-  for (const auto [atom, factor] : index.terms())
+  for (const auto [atom, factor] : index.terms()) {
     magnitude += std::abs(factor) * atom->max;
+  }
   return TypeToCount(magnitude);
 }
 
@@ -55,8 +56,9 @@ struct Run {
   Value InOrder(const Value& x) const {
     if (!descends) return x;
     Values lanes;
-    for (int lane = x.lanes - 1; lane >= 0; --lane)
+    for (int lane = x.lanes - 1; lane >= 0; --lane) {
       lanes.push_back(LaneOf(x, lane));
+    }
     return FromLanes(lanes);
   }
 };
@@ -64,8 +66,9 @@ struct Run {
 std::optional<Run> AsRun(const Index& index) {
   const LaneStride split = SplitLanes(index);
   if (index.lanes() == 1 || split.stride == 1) return Run{split.base};
-  if (split.stride == -1)
+  if (split.stride == -1) {
     return Run{split.base - (index.lanes() - 1), /*descends=*/true};
+  }
   return std::nullopt;
 }
 
@@ -116,8 +119,9 @@ KernelBuilder::KernelBuilder(KernelModule& module,
     : target_(module.target()),
       threads_(signature.threads),
       writer_(module, signature) {
-  if (signature.blocks > 1)
+  if (signature.blocks > 1) {
     block_ = AsIndex(writer_.BlockId(), signature.blocks);
+  }
   if (threads_ > 1) thread_ = AsIndex(writer_.ThreadId(), threads_);
 }
 
@@ -163,12 +167,14 @@ Index KernelBuilder::Clamped(const Value& x, int64_t last) {
 }
 
 Value KernelBuilder::Compute(const Atom& atom) {
-  if (atom.kind == Atom::Kind::kValue || IsVisible(atom.value))
+  if (atom.kind == Atom::Kind::kValue || IsVisible(atom.value)) {
     return atom.value;
+  }
   if (atom.kind == Atom::Kind::kLane) {
     Values numbers;
-    for (int lane = 0; lane < atom.lanes; ++lane)
+    for (int lane = 0; lane < atom.lanes; ++lane) {
       numbers.push_back(Int(kS32, lane));
+    }
     return atom.value = FromLanes(numbers);
   }
   Value x = Compute(atom.operand);
@@ -202,8 +208,9 @@ Value KernelBuilder::InRange(const Index& index, int64_t size) {
   if (index.max() < 0 || index.min() >= size) return Int(kPred, 0);
   // Aligned lanes are all inside or all outside.
   if (const int lanes = index.lanes(); lanes > 1 && size % lanes == 0) {
-    if (const Index vector = index / lanes; vector.lanes() == 1)
+    if (const Index vector = index / lanes; vector.lanes() == 1) {
       return InRange(vector, size / lanes);
+    }
   }
   const Value x = Compute(index);
   return index.max() < size ? x >= 0 : Unsigned(x) < size;
@@ -278,8 +285,9 @@ Values KernelBuilder::Shuffle(const Values& values, const Value& source) {
   Values shuffled;
   for (const Value& value : values) {
     Values lanes;
-    for (int lane = 0; lane < value.lanes; ++lane)
+    for (int lane = 0; lane < value.lanes; ++lane) {
       lanes.push_back(ShuffleScalar(LaneOf(value, lane), source));
+    }
     shuffled.push_back(FromLanes(lanes));
   }
   return shuffled;

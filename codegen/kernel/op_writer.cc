@@ -97,10 +97,11 @@ struct OpWriter::State {
     mlir::Value& constant = constants[{type, lanes, bits}];
     if (!constant) {
       mlir::TypedAttr value = scalar;
-      if (lanes > 1)
+      if (lanes > 1) {
         value = mlir::DenseElementsAttr::get(
             mlir::cast<mlir::ShapedType>(TypeOf(type, lanes)),
             mlir::Attribute(scalar));
+      }
       constant = AtEntry<arith::ConstantOp>(value);
     }
     return {writer, constant.getAsOpaquePointer(), type, lanes, true, 0};
@@ -177,8 +178,9 @@ OpWriter::OpWriter(KernelModule& module, const KernelSignature& signature)
     list.set(LLVM::LLVMDialect::getNoAliasAttrName(), ops.getUnitAttr());
     list.set(LLVM::LLVMDialect::getAlignAttrName(),
              ops.getI64IntegerAttr(kBufferAlignment));
-    if (!signature.buffer_is_written[i])
+    if (!signature.buffer_is_written[i]) {
       list.set(LLVM::LLVMDialect::getReadonlyAttrName(), ops.getUnitAttr());
+    }
     promises[i] = list.getDictionary(ops.getContext());
   }
   function.setAllArgAttrs(promises);
@@ -224,8 +226,9 @@ Value OpWriter::Elementwise(std::string_view name, ElementType type,
                             std::initializer_list<Value> operands) {
   const int lanes = std::ranges::max(operands, {}, &Value::lanes).lanes;
   mlir::OperationState operation(state_->ops.getLoc(), name);
-  for (const Value& operand : operands)
+  for (const Value& operand : operands) {
     operation.addOperands(Unwrap(Widen(operand, lanes)));
+  }
   operation.addTypes(state_->TypeOf(type, lanes));
   return state_->Wrap(static_cast<mlir::OpBuilder&>(state_->ops)
                           .create(operation)

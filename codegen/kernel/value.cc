@@ -119,8 +119,9 @@ Value Select(const Value& condition, const Value& on_true,
 Values Select(const Value& condition, const Values& on_true,
               const Values& on_false) {
   Values chosen;
-  for (size_t i = 0; i < on_true.size(); ++i)
+  for (size_t i = 0; i < on_true.size(); ++i) {
     chosen.push_back(Select(condition, on_true[i], on_false[i]));
+  }
   return chosen;
 }
 
@@ -151,9 +152,10 @@ Value Cast(const Value& x, ElementType type) {
   };
   const int from_bits = x.type == ElementType::kPred ? 1 : BitWidth(x.type);
   const bool widens = BitWidth(type) > from_bits;
-  if (IsFloat(type))
+  if (IsFloat(type)) {
     return apply({widens ? "arith.extf" : "arith.truncf", "arith.sitofp",
                   "arith.uitofp"});
+  }
   if (IsFloat(x.type)) return x.writer->SaturateToInteger(x, type);
   if (BitWidth(type) == from_bits) return Retyped(x, type);
   return widens ? apply({"", "arith.extsi", "arith.extui"})
@@ -185,8 +187,9 @@ Value FromLanes(std::span<const Value> lanes) {
 
 Value AnyLane(const Value& condition) {
   Value any = LaneOf(condition, 0);
-  for (int lane = 1; lane < condition.lanes; ++lane)
+  for (int lane = 1; lane < condition.lanes; ++lane) {
     any = any | LaneOf(condition, lane);
+  }
   return any;
 }
 

@@ -33,14 +33,16 @@ absl::StatusOr<std::map<std::string, KernelResources>> ReadResources(
   for (const auto& section : llvm::cantFail(file->sections())) {
     if (section.sh_type != llvm::ELF::SHT_NOTE) continue;
     for (const auto& note : file->notes(section, error)) {
-      if (note.getType() == llvm::ELF::NT_AMDGPU_METADATA)
+      if (note.getType() == llvm::ELF::NT_AMDGPU_METADATA) {
         metadata.readFromBlob(note.getDescAsStringRef(section.sh_addralign),
                               /*Multi=*/false);
+      }
     }
   }
   if (error) return absl::InternalError(llvm::toString(std::move(error)));
-  if (!metadata.getRoot().isMap())
+  if (!metadata.getRoot().isMap()) {
     return absl::InternalError("the code object has no metadata");
+  }
 
   std::map<std::string, KernelResources> resources;
   for (llvm::msgpack::DocNode& kernel :
@@ -61,9 +63,10 @@ absl::StatusOr<std::map<std::string, KernelResources>> ReadResources(
 absl::StatusOr<CodeObject> LinkAmdgcn(std::string_view object) {
   int descriptor = -1;
   llvm::SmallString<128> input;
-  if (const std::error_code error =
-          llvm::sys::fs::createTemporaryFile("xla_gpu", "o", descriptor, input))
+  if (const std::error_code error = llvm::sys::fs::createTemporaryFile(
+          "xla_gpu", "o", descriptor, input)) {
     return FileError(error);
+  }
   const std::string output = (input + ".hsaco").str();
   const llvm::FileRemover remove_input(input);
   const llvm::FileRemover remove_output(output);

@@ -151,8 +151,9 @@ void ConfigureOcml(llvm::Module& module, const Target& target) {
     const llvm::StringRef name = option.getName();
     if (!option.isDeclaration() || !name.starts_with("__oclc_")) continue;
     uint64_t value = 0;
-    if (name == "__oclc_ISA_version")
+    if (name == "__oclc_ISA_version") {
       value = 1000 * version.Major + 100 * version.Minor + version.Stepping;
+    }
     if (name == "__oclc_correctly_rounded_sqrt32") value = 1;
     option.setInitializer(llvm::ConstantInt::get(option.getValueType(), value));
     option.setLinkage(llvm::GlobalValue::InternalLinkage);

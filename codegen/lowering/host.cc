@@ -113,9 +113,10 @@ absl::StatusOr<CodeObject> LowerForHost(KernelModule& module,
                             kernel->removeAttr(KernelModule::kThreadsAttribute))
                             .getInt();
     mlir::Block& body = LoopOverBlocks(kernel);
-    if (threads > 1)
+    if (threads > 1) {
       SerializeThreads(body, kernel.front(), threads,
                        module.target().warp_size);
+    }
     MoveSharedMemoryToStack(kernel, symbols);
     AddEntryPoint(kernel);
   }

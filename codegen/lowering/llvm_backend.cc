@@ -70,8 +70,9 @@ absl::StatusOr<LlvmBackend> LlvmBackend::Create(const std::string& triple,
 
 absl::StatusOr<LlvmBackend> LlvmBackend::CreateForThisMachine() {
   llvm::SubtargetFeatures features;
-  for (const auto& feature : llvm::sys::getHostCPUFeatures())
+  for (const auto& feature : llvm::sys::getHostCPUFeatures()) {
     features.AddFeature(feature.first(), feature.second);
+  }
   return Create(llvm::sys::getProcessTriple(),
                 llvm::sys::getHostCPUName().str(), features.getString());
 }
@@ -85,8 +86,9 @@ absl::Status LlvmBackend::Link(llvm::Module& module,
                                const MathLibrary& math) const {
   if (llvm::none_of(module, [&](const llvm::Function& function) {
         return function.getName().starts_with(math.prefix);
-      }))
+      })) {
     return absl::OkStatus();
+  }
   auto library = llvm::getLazyBitcodeModule(
       llvm::MemoryBufferRef(math.bitcode, "library"), module.getContext());
   if (!library) return absl::InternalError(llvm::toString(library.takeError()));
@@ -119,8 +121,9 @@ absl::Status LlvmBackend::Optimize(llvm::Module& module,
   llvm::ModulePassManager passes;
   for (const std::string_view part : {own.first, kPasses, own.last}) {
     if (part.empty()) continue;
-    if (llvm::Error error = builder.parsePassPipeline(passes, part))
+    if (llvm::Error error = builder.parsePassPipeline(passes, part)) {
       return absl::InternalError(llvm::toString(std::move(error)));
+    }
   }
   passes.run(module, modules);
   if (dumps.llvm != nullptr) llvm::raw_string_ostream(*dumps.llvm) << module;

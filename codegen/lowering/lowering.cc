@@ -131,8 +131,9 @@ absl::StatusOr<std::unique_ptr<llvm::Module>> TranslateToLlvm(
                                                  /*disableVerification=*/true);
     }
   }
-  if (translated == nullptr)
+  if (translated == nullptr) {
     return absl::InternalError("the generated MLIR is invalid: " + diagnostics);
+  }
   return translated;
 }
 

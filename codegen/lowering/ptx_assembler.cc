@@ -35,13 +35,15 @@ std::map<std::string, KernelResources> ParseResources(std::string_view log) {
   KernelResources* current = nullptr;
   for (size_t i = 0; i + 2 < words.size(); ++i) {
     int64_t number = 0;
-    if (words[i] == "entry" && words[i + 1] == "function")
+    if (words[i] == "entry" && words[i + 1] == "function") {
       current = &resources[std::string(words[i + 2])];
+    }
     if (current == nullptr || !absl::SimpleAtoi(words[i], &number)) continue;
     if (words[i + 1] == "registers") current->registers = number;
     if (words[i + 2] == "smem") current->shared_bytes = number;
-    if (words[i + 2] == "spill")
+    if (words[i + 2] == "spill") {
       current->spill_bytes = std::max(current->spill_bytes, number);
+    }
   }
   return resources;
 }

@@ -49,8 +49,9 @@ class ThreadSerializer {
     WrapInLoops(body);
     for (LLVM::AllocaOp variable : variables) GiveEachThreadItsOwn(variable);
     for (scf::ForOp loop : ordered_loops_) SaveEscapingValues(loop);
-    for (mlir::OpOperand& use : llvm::make_early_inc_range(thread_.getUses()))
+    for (mlir::OpOperand& use : llvm::make_early_inc_range(thread_.getUses())) {
       use.set(ThreadAt(use.getOwner()));
+    }
   }
 
  private:
@@ -67,8 +68,9 @@ class ThreadSerializer {
   }
 
   scf::ForOp LoopAround(mlir::Operation* operation) const {
-    while (operation != nullptr && !loops_.contains(operation))
+    while (operation != nullptr && !loops_.contains(operation)) {
       operation = operation->getParentOp();
+    }
     return mlir::cast_if_present<scf::ForOp>(operation);
   }
 
@@ -131,8 +133,9 @@ class ThreadSerializer {
     const auto users = llvm::to_vector(variable->getUsers());
     if (llvm::all_of(users, [&](mlir::Operation* user) {
           return LoopAround(user) == LoopAround(users[0]);
-        }))
+        })) {
       return;
+    }
     const mlir::Value array = ArrayPerThread(variable.getElemType());
     for (mlir::Operation* user : users) {
       ops_.setInsertionPoint(user);

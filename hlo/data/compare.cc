@@ -45,8 +45,9 @@ double MedianMagnitude(const Literal& array) {
   for (int64_t i = 0, count = array.shape().element_count(); i < count; ++i) {
     const double magnitude = std::fabs(array.GetDouble(i));
     if (magnitude == 0 || !std::isfinite(magnitude) ||
-        (seen++ & (stride - 1)) != 0)
+        (seen++ & (stride - 1)) != 0) {
       continue;
+    }
     if (samples.size() == kMaxSamples) {
       for (size_t j = 0; j < kMaxSamples / 2; ++j) samples[j] = samples[2 * j];
       samples.resize(kMaxSamples / 2);
@@ -118,8 +119,9 @@ absl::Status CompareLeaves(const Literal& got, const Literal& want,
     const Literal& leaf = want_leaves[i];
     if (got_leaves[i] == leaf) continue;
     std::string name = leaf.shape().ToString();
-    if (want.shape().is_tuple())
+    if (want.shape().is_tuple()) {
       name = absl::StrCat("array ", i, " (", name, ")");
+    }
     RETURN_IF_ERROR(CompareArrays(AsReal(got_leaves[i]), AsReal(leaf),
                                   tolerance_for(leaf), name));
   }

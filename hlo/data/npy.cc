@@ -43,8 +43,9 @@ std::string TypeCode(ElementType type) {
   using enum ElementType;
   char kind = 'V';
   if (type == kPred) kind = 'b';
-  if (IsInteger(type) && IsComputable(type))
+  if (IsInteger(type) && IsComputable(type)) {
     kind = IsSignedInteger(type) ? 'i' : 'u';
+  }
   if (type == kF16 || type == kF32 || type == kF64) kind = 'f';
   if (IsComplex(type)) kind = 'c';
   return kind + std::to_string(ByteWidth(type));
@@ -107,8 +108,10 @@ absl::StatusOr<Header> ReadHeader(std::FILE* file, const std::string& path) {
     return FileError(path,
                      "the header is damaged, or describes no plain array.");
   }
-  if (std::ranges::count(header.shape, ',') > 1 && header.shape.ends_with(','))
+  if (std::ranges::count(header.shape, ',') > 1 &&
+      header.shape.ends_with(',')) {
     header.shape.pop_back();
+  }
   header.shape = "(" + header.shape + ")";
   header.fortran_order = order == "True";
   return header;
@@ -188,12 +191,14 @@ absl::StatusOr<Literal> ReadNpy(const std::string& path,
   if (header.descr.starts_with('>')) {
     const int width =
         ByteWidth(expected.type()) / (IsComplex(expected.type()) ? 2 : 1);
-    for (auto at = bytes.begin(); at != bytes.end(); at += width)
+    for (auto at = bytes.begin(); at != bytes.end(); at += width) {
       std::reverse(at, at + width);
+    }
   }
   if (expected.type() == ElementType::kPred) {
-    for (std::byte& byte : bytes)
+    for (std::byte& byte : bytes) {
       byte = static_cast<std::byte>(byte != std::byte{0});
+    }
   }
   return array;
 }

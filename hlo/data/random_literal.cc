@@ -12,8 +12,9 @@ Literal RandomLiteral(const Shape& shape, std::mt19937_64& random) {
   if (shape.is_token()) return Literal(shape);
   if (shape.is_tuple()) {
     std::vector<Literal> elements;
-    for (const Shape& element : shape.elements())
+    for (const Shape& element : shape.elements()) {
       elements.push_back(RandomLiteral(element, random));
+    }
     return Literal::Tuple(std::move(elements));
   }
   const ElementType type = shape.type();
@@ -36,8 +37,9 @@ Literal RandomLiteral(const Shape& shape, std::mt19937_64& random) {
       type == ElementType::kPred
           ? 1
           : std::min(3, BitWidth(type) - (IsSignedInteger(type) ? 1 : 0));
-  for (int64_t i = 0; i < count; ++i)
+  for (int64_t i = 0; i < count; ++i) {
     array.SetBits(i, random() & ((1U << bits) - 1));
+  }
   return array;
 }
 
@@ -45,8 +47,9 @@ Literal RandomArgument(const Shape& shape, std::mt19937_64& random) {
   Literal array = RandomLiteral(shape, random);
   if (!IsFloat(shape.type()) || shape.rank() < 2) return array;
   const double scale = 1 / std::sqrt(shape.dim(shape.rank() - 2));
-  for (int64_t i = shape.element_count() - 1; i >= 0; --i)
+  for (int64_t i = shape.element_count() - 1; i >= 0; --i) {
     array.SetDouble(i, scale * array.GetDouble(i));
+  }
   return array;
 }
 

@@ -13,8 +13,9 @@ Routine Untied(Computation* computation) {
 Routine EntryRoutine(const Module& module) {
   const Computation& entry = *module.entry();
   Dims first_leaf = {0};
-  for (const Instruction* parameter : entry.parameters())
+  for (const Instruction* parameter : entry.parameters()) {
     first_leaf.push_back(first_leaf.back() + parameter->shape().leaf_count());
+  }
   Routine routine = Untied(module.entry());
   for (const InputOutputAlias& alias : module.aliases()) {
     routine.tied_input[LeafNumber(entry.root()->shape(), alias.output_index)] =

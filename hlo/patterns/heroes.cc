@@ -17,8 +17,9 @@ constexpr int64_t kFewestTiledFeatures = 4;
 
 bool NeedsCooperation(const Instruction& reduce) {
   const ReductionShape shape(reduce);
-  if (!PlainCombiner(*reduce.callee()))
+  if (!PlainCombiner(*reduce.callee())) {
     return shape.reduced_count > kShortOrderedReduction;
+  }
   return shape.whole_rows() || shape.reduced_count > kShortColumn;
 }
 
@@ -117,8 +118,9 @@ std::vector<int> ReductionStages(const Computation& body) {
   std::vector<int> stages(body.id_limit());
   for (const Instruction* instruction : body.instructions()) {
     int& stage = stages[instruction->id()];
-    for (const Instruction* operand : instruction->operands())
+    for (const Instruction* operand : instruction->operands()) {
       stage = std::max(stage, stages[operand->id()]);
+    }
     if (HeroOf(*instruction) == Hero::kReduce) ++stage;
   }
   return stages;
@@ -134,8 +136,9 @@ std::optional<Scan> MatchScan(const Instruction& instruction) {
     const bool reversed =
         window[d] == WindowDim{.size = length, .pad_high = length - 1};
     if (scan || !(reversed || window[d] == WindowDim{.size = length,
-                                                     .pad_low = length - 1}))
+                                                     .pad_low = length - 1})) {
       return std::nullopt;
+    }
     scan = Scan{d, reversed};
   }
   return scan;
@@ -161,8 +164,9 @@ TransposeShape::TransposeShape(const Instruction& transpose) {
   Dims by_input_order = AllDims(runs.size());
   std::ranges::sort(by_input_order, std::greater(),
                     [&](int64_t run) { return runs[run].stride; });
-  for (const int64_t run : by_input_order)
+  for (const int64_t run : by_input_order) {
     input_sizes.push_back(runs[run].size);
+  }
   permutation = InversePermutation(by_input_order);
 }
 

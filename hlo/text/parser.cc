@@ -40,8 +40,9 @@ class Parser {
     RETURN_IF_ERROR(in_.status());
     if (module_->entry() == nullptr) module_->set_entry(last);
     RETURN_IF_ERROR(Verify(*module_));
-    if (warnings != nullptr && elision_count_ > 0)
+    if (warnings != nullptr && elision_count_ > 0) {
       warnings->push_back(ElisionWarning());
+    }
     return std::move(module_);
   }
 
@@ -135,8 +136,9 @@ class Parser {
       ReadInstruction(*computation);
     } while (in_.ok() && !in_.Accept("}"));
     if (!in_.ok()) return nullptr;
-    if (computation->root() == nullptr)
+    if (computation->root() == nullptr) {
       computation->set_root(computation->instructions().back());
+    }
     // Such as `execution_thread`, which means nothing on one device.
     while (in_.Accept(",")) {
       ReadAttributeName();
@@ -248,8 +250,9 @@ class Parser {
                    std::string_view kind) {
     const size_t start = in_.offset();
     const std::string_view name = in_.Name("a name");
-    if (const auto found = scope.find(name); found != scope.end())
+    if (const auto found = scope.find(name); found != scope.end()) {
       return found->second;
+    }
     in_.Fail(start, {"there is no ", kind, " named %", name,
                      " above. Each must be defined before it is used."});
     return nullptr;
@@ -266,8 +269,9 @@ class Parser {
     while (in_.Accept(",")) {
       const size_t start = in_.offset();
       const std::string_view name = ReadAttributeName();
-      if (std::ranges::count(known_names, name) > 0)
+      if (std::ranges::count(known_names, name) > 0) {
         in_.Fail(start, {name, " is given twice."});
+      }
       if (!in_.ok()) break;
       if (const auto field = std::ranges::find(unread, name, &Field::name);
           field != unread.end()) {
@@ -317,8 +321,9 @@ class Parser {
     if (name == names.list) {
       callees.clear();
       in_.Expect("{");
-      while (in_.More("}"))
+      while (in_.More("}")) {
         callees.push_back(ReadReference(computations_, "computation"));
+      }
       return true;
     }
     if (name != names.first && name != names.second) return false;

@@ -72,8 +72,9 @@ std::string WindowText(const Window& window) {
 
 std::string PrecisionText(const std::vector<Precision>& precisions) {
   if (std::ranges::count(precisions, Precision::kDefault) ==
-      std::ssize(precisions))
+      std::ssize(precisions)) {
     return "{}";
+  }
   return Braced(Joined(precisions, ",", [](Precision p) {
     return kPrecisionWords[static_cast<int>(p)];
   }));
@@ -81,14 +82,16 @@ std::string PrecisionText(const std::vector<Precision>& precisions) {
 
 std::string Labels(std::string letters, int64_t first, int64_t second,
                    const Dims& spatial) {
-  for (size_t i = 0; i < spatial.size(); ++i)
+  for (size_t i = 0; i < spatial.size(); ++i) {
     letters += static_cast<char>('0' + i);
+  }
   const Dims positions = Join({first, second}, spatial);
   std::string labels(letters.size(), '?');
   for (size_t i = 0; i < letters.size(); ++i) {
     // A module that failed to verify must print too.
-    if (static_cast<size_t>(positions[i]) < labels.size())
+    if (static_cast<size_t>(positions[i]) < labels.size()) {
       labels[positions[i]] = letters[i];
+    }
   }
   return labels;
 }
@@ -169,8 +172,9 @@ void AppendPredecessors(const Annotation& annotation, const Names& above,
        at = rest.find('%')) {
     rest.remove_prefix(at + 1);
     const std::string_view name = rest.substr(0, rest.find_first_of(",}"));
-    if (above.contains(name))
+    if (above.contains(name)) {
       kept.append(kept.empty() ? "%" : ", %").append(name);
+    }
   }
   if (!kept.empty()) AppendAttribute(annotation.name, Braced(kept), text);
 }

@@ -131,8 +131,9 @@ std::string_view Scanner::Balanced() {
       ++end;
     } else if (kClosing.find(c) != kNone) {
       if (expected.empty()) break;
-      if (c != expected.back())
+      if (c != expected.back()) {
         Fail(end, {"expected '", {&expected.back(), 1}, "'."});
+      }
       expected.pop_back();
       ++end;
     } else if (expected.empty() && (c == ',' || absl::ascii_isspace(c)) &&
@@ -143,8 +144,9 @@ std::string_view Scanner::Balanced() {
       ++end;
     }
   }
-  if (!expected.empty())
+  if (!expected.empty()) {
     Fail(at_, {"this value lacks a closing '", {&expected.back(), 1}, "'."});
+  }
   if (end == at_) FailExpecting("a value");
   return ok() ? Take(end - at_) : std::string_view();
 }

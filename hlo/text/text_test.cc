@@ -265,8 +265,9 @@ TEST(TextTest, MutatedTextGivesAnErrorOrAModuleThatPrintsStably) {
     for (int n = 1 + random() % 2; n > 0; --n) {
       size_t at = random() % text.size();
       // A changed number gets past the parser to the verifier more often.
-      if (random() % 2 == 0)
+      if (random() % 2 == 0) {
         at = std::min(text.find_first_of("0123456789", at), text.size() - 1);
+      }
       const size_t length = random() % 4 == 0 ? random() % 12 : 1;
       text.replace(at, length, splices[random() % std::size(splices)]);
     }

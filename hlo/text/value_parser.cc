@@ -221,8 +221,9 @@ bool SetInteger(std::string_view word, Literal& array, int64_t i) {
     return word == "true" || word == "1" || word == "false" || word == "0";
   }
   if (IsSignedInteger(type) ? !ParseWhole(word, value)
-                            : !ParseWhole(word, bits))
+                            : !ParseWhole(word, bits)) {
     return false;
+  }
   bits |= value;
   array.SetBits(i, bits);
   return static_cast<uint64_t>(array.GetInt(i)) == bits;
@@ -247,8 +248,9 @@ bool SetFloat(std::string_view word, Literal& array, int64_t i) {
 }
 
 bool SetNanPayload(std::string_view word, Literal& array, int64_t i) {
-  if (!IsComputable(array.shape().type()) || !word.starts_with("0x"))
+  if (!IsComputable(array.shape().type()) || !word.starts_with("0x")) {
     return false;
+  }
   const uint64_t mask =
       (uint64_t{1} << FormatOf(array.shape().type()).mantissa_bits) - 1;
   uint64_t payload = 0;
@@ -268,9 +270,10 @@ void ReadNumber(Scanner& in, Literal& array, int64_t i) {
     valid = SetNanPayload(word, array, i);
     in.Expect(")");
   }
-  if (!valid)
+  if (!valid) {
     in.Fail(start,
             {"'", word, "' is no value of type ", ElementTypeName(type), "."});
+  }
 }
 
 // Reads the part of an array of `shape` from dimension `d` down into `numbers`,
@@ -288,8 +291,9 @@ void ReadRows(Scanner& in, const Shape& shape, int64_t d, Literal& numbers,
   const size_t start = in.offset();
   in.Expect("{");
   int64_t count = 0;
-  while (in.More("}") && ++count <= shape.dim(d))
+  while (in.More("}") && ++count <= shape.dim(d)) {
     ReadRows(in, shape, d + 1, numbers, next);
+  }
   if (count != shape.dim(d)) {
     in.Fail(
         start,

@@ -39,8 +39,9 @@ Side Untransposed(HloBuilder& builder, Side side) {
   if (source->opcode() == Opcode::kConvert) source = source->operand(0);
   if (source->opcode() != Opcode::kTranspose) return side;
   side.value = builder.Convert(source->operand(0), side.value->shape().type());
-  for (Dims* dims : {&side.batch, &side.contracting, &side.free})
+  for (Dims* dims : {&side.batch, &side.contracting, &side.free}) {
     *dims = Pick(source->dimensions(), *dims);
+  }
   return side;
 }
 

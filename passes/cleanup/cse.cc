@@ -38,12 +38,14 @@ class KeyMaker {
       AppendKey(std::min(x.operand(0)->id(), x.operand(1)->id()), key);
       AppendKey(std::max(x.operand(0)->id(), x.operand(1)->id()), key);
     } else {
-      for (const Instruction* operand : x.operands())
+      for (const Instruction* operand : x.operands()) {
         AppendKey(operand->id(), key);
+      }
     }
     AppendKey(x.shape(), key);
-    for (const Computation* callee : x.callees())
+    for (const Computation* callee : x.callees()) {
       AppendKey(ClassOf(*callee), key);
+    }
     AppendAttributeKey(x.attributes(), key);
     return key;
   }

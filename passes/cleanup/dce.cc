@@ -17,8 +17,9 @@ bool RemoveDeadInstructions(Computation& computation,
     if (live[x.id()] || x.opcode() == Opcode::kParameter ||
         side_effects.In(x)) {
       live[x.id()] = true;
-      for (const Instruction* operand : x.operands())
+      for (const Instruction* operand : x.operands()) {
         live[operand->id()] = true;
+      }
     }
   }
   return computation.RemoveIf(

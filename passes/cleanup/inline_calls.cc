@@ -107,8 +107,9 @@ absl::StatusOr<bool> Run(Module& module, PassContext&) {
           x->set_callee(i, module.CloneComputation(*callee));
           changed = true;
         }
-        if (reached.insert(x->callee(i)).second)
+        if (reached.insert(x->callee(i)).second) {
           pending.push_back(x->callee(i));
+        }
       }
     }
   }

@@ -280,8 +280,9 @@ Instruction* SimplifyDataMovement(Instruction& x) {
     case Opcode::kDynamicUpdateSlice:
       return x.operand(1)->shape() == x.shape() ? x.operand(1) : nullptr;
     case Opcode::kIota:
-      if (x.shape().dim(x.attrs<IotaAttrs>().iota_dimension) > 1)
+      if (x.shape().dim(x.attrs<IotaAttrs>().iota_dimension) > 1) {
         return nullptr;
+      }
       return HloBuilder(x).Splat(Literal(Shape::Scalar(x.shape().type())),
                                  x.shape().dims());
     case Opcode::kPad:

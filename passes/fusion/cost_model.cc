@@ -83,8 +83,9 @@ double ReadsPerElement(const Instruction& instruction, int64_t i) {
     case Opcode::kSelectAndScatter: {
       const Window& window = instruction.attrs<WindowAttrs>().window;
       double overlaps = 1;
-      for (const WindowDim& dim : window)
+      for (const WindowDim& dim : window) {
         overlaps *= CeilDiv(dim.size, dim.stride);
+      }
       return i == 0 ? overlaps * WindowElements(window) : overlaps;
     }
     case Opcode::kConvolution: {
@@ -106,8 +107,9 @@ double ComputeCost(const Instruction& instruction, double times) {
     const Instruction& operand = *instruction.operand(i);
     const int64_t count = operand.shape().element_count();
     if (IsGenerated(operand) || count == 1 ||
-        (i == 1 && &operand == instruction.operand(0)))
+        (i == 1 && &operand == instruction.operand(0))) {
       continue;
+    }
     cost += AccessCost(operand,
                        evaluations * ReadsPerElement(instruction, i) / count);
   }

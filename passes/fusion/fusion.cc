@@ -42,8 +42,9 @@ Instruction* BuildFusion(const FusionGroup& group, Computation& outer) {
 
   std::vector<Instruction*> outputs;
   outputs.reserve(group.outputs.size());
-  for (const Instruction* output : group.outputs)
+  for (const Instruction* output : group.outputs) {
     outputs.push_back(inner[output]);
+  }
   body->set_root(outputs.size() == 1
                      ? outputs[0]
                      : HloBuilder(*body, last.location()).Tuple(outputs));
@@ -61,13 +62,15 @@ bool Fuse(Computation& computation, const Target& target) {
   if (groups.empty()) return false;
   const std::vector<Instruction*> originals = computation.instructions();
   std::vector<std::vector<Instruction*>> in_place_of(computation.id_limit());
-  for (const FusionGroup& group : groups)
+  for (const FusionGroup& group : groups) {
     in_place_of[group.outputs[0]->id()] = {BuildFusion(group, computation)};
+  }
   for (const FusionGroup& group : groups) {
     std::vector<Instruction*>& made = in_place_of[group.outputs[0]->id()];
     for (size_t i = 0; i < group.outputs.size(); ++i) {
-      if (group.outputs.size() > 1)
+      if (group.outputs.size() > 1) {
         made.push_back(HloBuilder(*made[0]).GetTupleElement(made[0], i));
+      }
       computation.ReplaceUses(group.outputs[i], made.back());
     }
   }
@@ -88,8 +91,9 @@ bool Fuse(Computation& computation, const Target& target) {
        instruction != computation.instructions().rend(); ++instruction) {
     if (!is_needed[(*instruction)->id()] && IsFusible(**instruction)) continue;
     is_needed[(*instruction)->id()] = true;
-    for (const Instruction* operand : (*instruction)->operands())
+    for (const Instruction* operand : (*instruction)->operands()) {
       is_needed[operand->id()] = true;
+    }
   }
   computation.RemoveIf([&](const Instruction& instruction) {
     return !is_needed[instruction.id()];
@@ -99,8 +103,9 @@ bool Fuse(Computation& computation, const Target& target) {
 
 absl::StatusOr<bool> Run(Module& module, PassContext& context) {
   bool changed = false;
-  for (const Routine& routine : RoutinesOf(module))
+  for (const Routine& routine : RoutinesOf(module)) {
     changed |= Fuse(*routine.computation, context.target);
+  }
   return changed;
 }
 

@@ -11,12 +11,12 @@
 #include <limits>
 #include <optional>
 #include <span>
-#include <tuple>
 #include <utility>
 
 #include "base/integer_math.h"
 #include "hlo/patterns/heroes.h"
 #include "passes/fusion/cost_model.h"
+#include "passes/fusion/demand.h"
 
 namespace xla_gpu {
 namespace {
@@ -35,31 +35,8 @@ constexpr size_t kMostCopies = 4;
 constexpr double kMostRepeatedTrips = 64;
 // What compiling one more copy of an instruction is worth, in launches.
 constexpr double kCodeCost = 1.0 / 64;
-// Roughly how often a tiled product reads each element of a factor.
-constexpr double kTileReuse = 16;
 // How far to look for a kernel that reads the same data.
 constexpr size_t kSiblingSearch = 32;
-
-// How the position at which a kernel needs an instruction follows from its own.
-enum class Access : uint8_t {
-  kAligned,  // The same fraction of the way through: same element, or same row.
-  kReducedInput,  // The element that the kernel's column reductions read.
-  kFactor,        // Any, while a product stages its tiles.
-  kOther,
-};
-
-struct Demand {
-  int group = 0;
-  Access access = Access::kAligned;
-  uint64_t path = 0;  // Equal for equal positions.
-  double times = 1;   // Evaluations per element.
-  // How many elements further on share each. A thread computes it once for all
-  // of its own, which makes little of this unless the instruction is a loop.
-  double shared_by = 1;
-  uint64_t scope = 0;  // The branch or loop that it is computed in, if any.
-
-  auto key() const { return std::tie(group, access, path); }
-};
 
 struct Group : FusionGroup {
   int64_t position = 0;
@@ -72,82 +49,11 @@ struct Group : FusionGroup {
   int reductions = 0;
 };
 
-int64_t CountOf(const Instruction& instruction) {
-  return (instruction.shape().is_tuple() ? instruction.shape().elements()[0]
-                                         : instruction.shape())
-      .element_count();
-}
-
-bool KeepsPositions(const Instruction& instruction) {
-  return IsElementwise(instruction.opcode()) ||
-         instruction.opcode() == Opcode::kReshape ||
-         instruction.opcode() == Opcode::kBitcastConvert;
-}
-
-// Whether one thread computes each element by a loop.
-bool Loops(const Instruction& instruction) {
-  const Opcode opcode = instruction.opcode();
-  return HeroOf(instruction) == Hero::kNone &&
-         (opcode == Opcode::kConvolution || opcode == Opcode::kReduce ||
-          opcode == Opcode::kReduceWindow ||
-          opcode == Opcode::kSelectAndScatter);
-}
-
 // Whether computing it again is no dearer than reading it.
 bool IsFree(const Instruction& instruction) {
   const Opcode opcode = instruction.opcode();
   return opcode == Opcode::kBroadcast || opcode == Opcode::kConstant ||
          opcode == Opcode::kIota || opcode == Opcode::kReshape;
-}
-
-// Whether each element of the operand becomes one contiguous run.
-bool RepeatsElements(const Instruction& broadcast) {
-  const Dims& sizes = broadcast.operand(0)->shape().dims();
-  const Dims from = RowMajorStrides(sizes);
-  const Dims to = RowMajorStrides(broadcast.shape().dims());
-  const int64_t run = CountOf(broadcast) / CountOf(*broadcast.operand(0));
-  for (size_t d = 0; d < sizes.size(); ++d) {
-    if (sizes[d] != 1 && to[broadcast.dimensions()[d]] != from[d] * run)
-      return false;
-  }
-  return true;
-}
-
-// What `demand` on `user` asks of its operand `i`.
-Demand PassOn(Demand demand, const Instruction& user, int64_t i) {
-  const int64_t count = CountOf(*user.operand(i));
-  const uint64_t own_path =
-      (demand.path ^ (user.id() * 64 + i + 1)) * 0x9e3779b97f4a7c15;
-  const Hero hero = HeroOf(user);
-  const double reuse = ReadsPerElement(user, i) * CountOf(user) / count;
-  if (user.opcode() == Opcode::kConcatenate || Loops(user))
-    demand.scope = own_path;
-  if (count == 1) {
-    return {demand.group,
-            demand.scope == 0 ? Access::kAligned : Access::kOther,
-            demand.scope,
-            1,
-            demand.times * demand.shared_by * reuse,
-            demand.scope};
-  }
-  if (KeepsPositions(user)) return demand;
-  if (hero == Hero::kReduce)
-    return {demand.group, ReductionShape(user).whole_rows()
-                              ? Access::kAligned
-                              : Access::kReducedInput};
-  if (hero == Hero::kProduct)
-    return {demand.group, Access::kFactor, own_path, kTileReuse};
-  if (hero != Hero::kNone && demand.access != Access::kFactor)
-    return {demand.group, Access::kOther, own_path};
-  if (demand.access == Access::kAligned &&
-      user.opcode() == Opcode::kBroadcast && RepeatsElements(user)) {
-    demand.shared_by *= reuse;
-    return demand;
-  }
-  if (demand.access != Access::kFactor) demand.access = Access::kOther;
-  demand.path = own_path;
-  demand.times *= reuse;
-  return demand;
 }
 
 class Planner {
@@ -157,8 +63,9 @@ class Planner {
     needs_[computation.root()->id()].in_memory_by =
         computation.instructions().size();
     for (position_ = std::ssize(computation.instructions()) - 1; position_ >= 0;
-         --position_)
+         --position_) {
       Place(*computation.instructions()[position_]);
+    }
   }
 
   std::vector<FusionGroup> TakeGroups() {
@@ -185,8 +92,9 @@ class Planner {
 
   void Place(Instruction& instruction) {
     if (!IsFusible(instruction)) {
-      for (const Instruction* operand : instruction.operands())
+      for (const Instruction* operand : instruction.operands()) {
         NeedInMemory(*operand, position_);
+      }
       return;
     }
     Needs& needs = NeedsOf(instruction);
@@ -214,13 +122,16 @@ class Planner {
 
   void PlaceFree(Instruction& instruction,
                  std::span<const std::span<const Demand>> by_group) {
-    for (const std::span<const Demand> demands : by_group)
+    for (const std::span<const Demand> demands : by_group) {
       Join(instruction, demands);
+    }
     const int64_t in_memory_by = NeedsOf(instruction).in_memory_by;
-    if (in_memory_by == kNever || instruction.opcode() == Opcode::kConstant)
+    if (in_memory_by == kNever || instruction.opcode() == Opcode::kConstant) {
       return;
-    if (instruction.opcode() == Opcode::kReshape)
+    }
+    if (instruction.opcode() == Opcode::kReshape) {
       return NeedInMemory(*instruction.operand(0), in_memory_by);
+    }
     StartGroup(instruction);
   }
 
@@ -233,10 +144,10 @@ class Planner {
                                    write_cost +
                                    ReadCost(instruction, needs.demands);
 
+    const size_t most_copies =
+        HeroOf(instruction) <= Hero::kTranspose ? kMostCopies : 1;
     double copies_cost = std::numeric_limits<double>::infinity();
-    if (needs.in_memory_by == kNever && by_group.size() <= kMostCopies &&
-        (by_group.size() == 1 || HeroOf(instruction) == Hero::kNone ||
-         HeroOf(instruction) == Hero::kTranspose) &&
+    if (needs.in_memory_by == kNever && by_group.size() <= most_copies &&
         std::ranges::all_of(by_group, [&](std::span<const Demand> demands) {
           return CanJoin(instruction, demands);
         })) {
@@ -254,16 +165,16 @@ class Planner {
                                  .first(needs.demands.size() - first.size()));
     }
 
+    const int64_t first_read = std::min(
+        needs.in_memory_by, first.empty() ? kNever : GroupOf(first).position);
     if (copies_cost <= std::min(output_cost, own_kernel_cost)) {
-      for (const std::span<const Demand> demands : by_group)
+      for (const std::span<const Demand> demands : by_group) {
         Join(instruction, demands);
+      }
     } else if (output_cost <= own_kernel_cost) {
       JoinAsOutput(instruction, first);
-    } else if (const std::optional<Demand> sibling = FindSibling(
-                   instruction, first.empty()
-                                    ? needs.in_memory_by
-                                    : std::min(needs.in_memory_by,
-                                               GroupOf(first).position))) {
+    } else if (const std::optional<Demand> sibling =
+                   FindSibling(instruction, first_read)) {
       JoinAsOutput(instruction, {&*sibling, 1});
     } else {
       StartGroup(instruction);
@@ -273,8 +184,9 @@ class Planner {
   static double ReadCost(const Instruction& instruction,
                          std::span<const Demand> demands) {
     double cost = 0;
-    for (const Demand& demand : demands)
+    for (const Demand& demand : demands) {
       cost += AccessCost(instruction, demand.times);
+    }
     return cost;
   }
 
@@ -282,8 +194,9 @@ class Planner {
                    std::span<const Demand> demands) const {
     double cost =
         kCodeCost * launch_cost_ * static_cast<double>(demands.size() - 1);
-    for (const Demand& demand : demands)
+    for (const Demand& demand : demands) {
       cost += ComputeCost(instruction, demand.times);
+    }
     return cost;
   }
 
@@ -320,17 +233,21 @@ class Planner {
     };
     const Hero hero = HeroOf(instruction);
     if (hero == Hero::kNone ||
-        (hero == Hero::kTranspose && all_are(Access::kFactor)))
+        (hero == Hero::kTranspose && all_are(Access::kFactor))) {
       return true;
+    }
     if (hero >= Hero::kUpdateSlice || !all_are(Access::kAligned) ||
-        !group.takes_outputs)
+        !group.takes_outputs) {
       return false;
-    if (hero != Hero::kReduce)
+    }
+    if (hero != Hero::kReduce) {
       return group.hero == Hero::kNone && group.count == CountOf(instruction);
+    }
 
     const ReductionShape shape(instruction);
-    if (group.hero != Hero::kNone)
+    if (group.hero != Hero::kNone) {
       return group.reduction == shape && group.reductions < kMostReductions;
+    }
     return group.count == shape.kept_count ||
            (shape.whole_rows() &&
             group.count == shape.kept_count * shape.reduced_count);
@@ -340,8 +257,9 @@ class Planner {
                  std::span<const Demand> demands) {
     const Group& group = GroupOf(demands);
     if (!group.takes_outputs || group.outputs.size() >= kMostOutputs ||
-        !CanJoin(instruction, demands))
+        !CanJoin(instruction, demands)) {
       return false;
+    }
     const int64_t count = CountOf(instruction);
     const bool is_row_or_element = group.reduction &&
                                    group.reduction->whole_rows() &&
@@ -362,8 +280,9 @@ class Planner {
                                     int64_t deadline) {
     const Hero hero = HeroOf(instruction);
     if (instruction.operand_count() == 0 ||
-        (hero != Hero::kReduce && !KeepsPositions(instruction)))
+        (hero != Hero::kReduce && !KeepsPositions(instruction))) {
       return std::nullopt;
+    }
     const Access wanted = PassOn({}, instruction, 0).access;
     std::vector<const Instruction*> nearby = {&instruction};
     const auto look_at = [&](std::span<Instruction* const> others) {
@@ -385,8 +304,9 @@ class Planner {
         const Demand output{.group = demand.group};
         if (demand.access == wanted &&
             groups_[demand.group].position < deadline &&
-            CanOutput(instruction, {&output, 1}))
+            CanOutput(instruction, {&output, 1})) {
           return output;
+        }
       }
       if (KeepsPositions(*nearby[i])) look_at(nearby[i]->operands());
       look_at(nearby[i]->users());
@@ -420,8 +340,9 @@ class Planner {
         NeedsOf(operand).overwritten_at = position_;
         continue;
       }
-      for (const Demand& demand : demands)
+      for (const Demand& demand : demands) {
         NeedsOf(operand).demands.push_back(PassOn(demand, instruction, i));
+      }
     }
   }
 
@@ -454,8 +375,9 @@ bool IsFusible(const Instruction& instruction) {
     return x->shape().byte_size() == 0;
   };
   if (is_empty(&instruction) ||
-      std::ranges::any_of(instruction.operands(), is_empty))
+      std::ranges::any_of(instruction.operands(), is_empty)) {
     return false;
+  }
   switch (instruction.opcode()) {
     case kConstant:
       return instruction.shape().is_array() &&

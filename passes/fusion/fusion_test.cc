@@ -155,8 +155,9 @@ TEST(FusionTest, ALongChainIsCutIntoBoundedKernels) {
   std::string chain =
       "\n// CHECK-COUNT-4: fusion(\n// CHECK-NOT: fusion(\nv0 = f32[8] "
       "parameter(0)\n";
-  for (int i = 1; i <= 1000; ++i)
+  for (int i = 1; i <= 1000; ++i) {
     absl::StrAppend(&chain, "v", i, " = f32[8] sine(v", i - 1, ")\n");
+  }
   EXPECT_TRUE(Fuses(chain));
 }
 

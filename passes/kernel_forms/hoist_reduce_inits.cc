@@ -14,8 +14,9 @@ Instruction* HoistInit(Instruction& reduce) {
   // Either zero will do: adding one of them twice is the same as adding it
   // once.
   const Literal* init = SplatValue(*reduce.operand(1));
-  if (init != nullptr && init->GetDouble(0) == identity->GetDouble(0))
+  if (init != nullptr && init->GetDouble(0) == identity->GetDouble(0)) {
     return nullptr;
+  }
 
   HloBuilder b(reduce);
   const Opcode opcode = *PlainCombiner(*reduce.callee());
@@ -38,8 +39,9 @@ absl::StatusOr<bool> Run(Module& module, PassContext&) {
 std::optional<Literal> IdentityOf(const Computation& combiner) {
   const std::optional<Opcode> opcode = PlainCombiner(combiner);
   if (opcode != Opcode::kAdd && opcode != Opcode::kXor &&
-      opcode != Opcode::kMultiply)
+      opcode != Opcode::kMultiply) {
     return std::nullopt;
+  }
   return Literal::FloatScalar(combiner.root()->shape().type(),
                               opcode == Opcode::kMultiply ? 1.0 : -0.0);
 }

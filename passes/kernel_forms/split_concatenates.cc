@@ -13,8 +13,9 @@ constexpr int64_t kMostOperands = 64;
 
 Instruction* SplitConcatenate(Instruction& concatenate) {
   const int64_t count = concatenate.operand_count();
-  if (concatenate.opcode() != Opcode::kConcatenate || count <= kMostOperands)
+  if (concatenate.opcode() != Opcode::kConcatenate || count <= kMostOperands) {
     return nullptr;
+  }
   HloBuilder b(concatenate);
   const int64_t dimension = concatenate.dimensions()[0];
   std::vector<Instruction*> groups;

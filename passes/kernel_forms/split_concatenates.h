@@ -9,8 +9,9 @@ namespace xla_gpu {
 // takes only so many arguments.
 //
 // Before:  c = concatenate(x0, ..., x99)
-// After:   c = concatenate(concatenate(x0, ..., x63), concatenate(x64, ...,
-// x99))
+// After:   a = concatenate(x0, ..., x63)
+//          b = concatenate(x64, ..., x99)
+//          c = concatenate(a, b)
 extern const Pass kSplitConcatenatesPass;
 
 }  // namespace xla_gpu

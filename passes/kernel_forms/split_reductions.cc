@@ -75,8 +75,9 @@ struct Operands {
     if (!IdentityOf(*combiner) || wide == inputs[0]->shape().type()) return;
     inputs[0] = b.Convert(inputs[0], wide);
     inits[0] = b.Convert(inits[0], wide);
-    if (const Literal* init = SplatValue(*reduce.operand(1)))
+    if (const Literal* init = SplatValue(*reduce.operand(1))) {
       inits[0] = b.Constant(Literal::FloatScalar(wide, init->GetDouble(0)));
+    }
     combiner = b.BinaryComputation(*PlainCombiner(*combiner), wide);
   }
 
@@ -117,9 +118,10 @@ Instruction* SplitReduce(const Instruction& reduce, const Target& target) {
   std::vector<Instruction*> results = b.Leaves(b.Reduce(
       b.Leaves(partial), operands.inits, {across_pieces}, operands.combiner));
   const std::vector<Shape> shapes = reduce.shape().Leaves();
-  for (size_t i = 0; i < results.size(); ++i)
+  for (size_t i = 0; i < results.size(); ++i) {
     results[i] =
         b.Reshape(b.Convert(results[i], shapes[i].type()), shapes[i].dims());
+  }
   return b.FromLeaves(reduce.shape(), results);
 }
 
@@ -181,8 +183,9 @@ absl::StatusOr<bool> Run(Module& module, PassContext& context) {
       module, [&](Instruction& instruction) -> Instruction* {
         if (instruction.shape().byte_size() == 0) return nullptr;
         const Hero hero = HeroOf(instruction);
-        if (hero == Hero::kReduce)
+        if (hero == Hero::kReduce) {
           return SplitReduce(instruction, context.target);
+        }
         return hero == Hero::kScan ? SplitScan(instruction, context.target)
                                    : nullptr;
       });

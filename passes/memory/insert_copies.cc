@@ -69,8 +69,9 @@ class CopyInserter {
         } else if (value.last_read_at > time || reads[number]-- > 1) {
           reason = "it is updated in place, but its old value is still needed";
         }
-        if (!reason.empty() && value.bytes > 0)
+        if (!reason.empty() && value.bytes > 0) {
           by_operand[update.operand][update.operand_leaf] = reason;
+        }
       }
       for (const auto& [operand, reasons] : by_operand) {
         instruction.SetOperand(operand, WithCopies(instruction.operand(operand),
@@ -103,8 +104,9 @@ class CopyInserter {
     CopyOutputs(flow,
                 [&](int64_t origin, int64_t tied_input) -> std::string_view {
                   if (tied_input < 0 || origin == tied_input ||
-                      flow.CanFollow(tied_input, origin))
+                      flow.CanFollow(tied_input, origin)) {
                     return "";
+                  }
                   return "it replaces an input that is still needed when it is "
                          "computed";
                 });
@@ -120,12 +122,14 @@ class CopyInserter {
       if (value.bytes == 0) continue;
       if (const std::string_view reason =
               reason_for(value.origin, routine_.tied_input[i]);
-          !reason.empty())
+          !reason.empty()) {
         reasons[i] = reason;
+      }
     }
-    if (!reasons.empty())
+    if (!reasons.empty()) {
       computation_.set_root(
           WithCopies(computation_.root(), reasons, *computation_.root()));
+    }
   }
 
   Instruction* WithCopies(Instruction* x, const Reasons& reasons,
@@ -157,8 +161,9 @@ class CopyInserter {
 
 absl::StatusOr<bool> Run(Module& module, PassContext& context) {
   bool changed = false;
-  for (const Routine& routine : RoutinesOf(module))
+  for (const Routine& routine : RoutinesOf(module)) {
     changed |= CopyInserter(routine, context).Run();
+  }
   return changed;
 }
 

@@ -22,24 +22,28 @@ class Scheduler {
         nodes_(computation_.id_limit()),
         arrays_(flow_.values().size()) {
     const std::vector<Instruction*>& order = computation_.instructions();
-    for (int64_t time = std::ssize(order) - 1; time >= 0; --time)
+    for (int64_t time = std::ssize(order) - 1; time >= 0; --time) {
       Describe(*order[time], time);
+    }
     for (size_t i = 0; i < flow_.outputs().size(); ++i) {
       const int64_t origin = flow_.value(flow_.outputs()[i]).origin;
-      if (routine.tied_input[i] >= 0 && origin >= flow_.input_count())
+      if (routine.tied_input[i] >= 0 && origin >= flow_.input_count()) {
         NodeOf(*flow_.value(origin).producer)
             .overwrites.push_back(routine.tied_input[i]);
+      }
       arrays_[flow_.outputs()[i]].can_be_freed = false;
     }
-    for (int64_t input = 0; input < flow_.input_count(); ++input)
+    for (int64_t input = 0; input < flow_.input_count(); ++input) {
       arrays_[input].can_be_freed = false;
+    }
     for (Instruction* instruction : order) CountReaders(*instruction);
   }
 
   std::vector<Instruction*> Run() {
     for (Array& array : arrays_) NoteProgress(array);
-    for (Instruction* instruction : computation_.instructions())
+    for (Instruction* instruction : computation_.instructions()) {
       Requeue(*instruction);
+    }
     std::vector<Instruction*> order;
     while (!ready_.empty()) {
       Instruction& next = *std::get<Instruction*>(*ready_.begin());
@@ -88,8 +92,9 @@ class Scheduler {
           *instruction.operand(update.operand))[update.operand_leaf]);
     }
     for (const int64_t value : flow_.ValuesOf(instruction)) {
-      if (flow_.value(value).producer == &instruction)
+      if (flow_.value(value).producer == &instruction) {
         node.growth += flow_.value(value).bytes;
+      }
     }
     node.rank = {time, time};
     if (instruction.operand_count() == 0 && !instruction.users().empty()) {
@@ -100,8 +105,9 @@ class Scheduler {
                             .rank.first;
     }
     if (instruction.opcode() == Opcode::kParameter ||
-        instruction.opcode() == Opcode::kConstant)
+        instruction.opcode() == Opcode::kConstant) {
       node.growth = 0;
+    }
   }
 
   bool Overwrites(const Instruction& instruction, int64_t value) {
@@ -111,8 +117,9 @@ class Scheduler {
   void CountReaders(Instruction& instruction) {
     Node& node = NodeOf(instruction);
     std::ranges::sort(node.overwrites);
-    for (const int64_t value : node.overwrites)
+    for (const int64_t value : node.overwrites) {
       arrays_[value].overwriters.push_back(&instruction);
+    }
     node.waits_for = node.overwrites.size();
     for (const int64_t value : node.reads) {
       arrays_[value].readers.push_back(&instruction);

@@ -23,9 +23,10 @@ std::vector<ValueFlow::Update> FindUpdates(const Instruction& instruction) {
   } else if (instruction.opcode() == Opcode::kFusion) {
     const Instruction& root = *instruction.callee()->root();
     for (int64_t i = 0; i < InPlaceOperandCount(root); ++i) {
-      if (root.operand(i)->opcode() == Opcode::kParameter)
+      if (root.operand(i)->opcode() == Opcode::kParameter) {
         updates.push_back(
             {root.operand(i)->attrs<ParameterAttrs>().number, 0, i});
+      }
     }
   }
   return updates;
@@ -43,13 +44,15 @@ bool IsReadInStep(const Instruction& fusion, int64_t operand, int64_t leaf) {
   for (const Instruction* instruction : body.instructions()) {
     if (std::ranges::none_of(
             instruction->operands(),
-            [&](const Instruction* x) { return depends[x->id()]; }))
+            [&](const Instruction* x) { return depends[x->id()]; })) {
       continue;
+    }
     if (HeroOf(*instruction) == Hero::kReduce) {
       // An initial value is read by every thread.
       if (fusion.operand(operand)->shape().element_count() == 1 ||
-          stages[instruction->id()] - 1 > written_in)
+          stages[instruction->id()] - 1 > written_in) {
         return false;
+      }
     } else if (IsElementwise(instruction->opcode()) ||
                OnlyPassesOn(*instruction)) {
       depends[instruction->id()] = true;
@@ -69,8 +72,9 @@ ValueFlow::ValueFlow(const Computation& computation)
     : root_(*computation.root()),
       leaves_(computation.id_limit()),
       updates_(computation.id_limit()) {
-  for (const Instruction* parameter : computation.parameters())
+  for (const Instruction* parameter : computation.parameters()) {
     Trace(*parameter, -1);
+  }
   input_count_ = values_.size();
   int64_t time = 0;
   for (const Instruction* instruction : computation.instructions()) {
@@ -99,24 +103,28 @@ void ValueFlow::Trace(const Instruction& instruction, int64_t time) {
     return;
   }
   if (OnlyPassesOn(instruction) || instruction.opcode() == Opcode::kWhile) {
-    for (const Instruction* operand : instruction.operands())
+    for (const Instruction* operand : instruction.operands()) {
       leaves.insert(leaves.end(), ValuesOf(*operand).begin(),
                     ValuesOf(*operand).end());
+    }
   } else {
-    for (const Shape& leaf : instruction.shape().Leaves())
+    for (const Shape& leaf : instruction.shape().Leaves()) {
       leaves.push_back(
           AddValue(instruction, leaves.size(), leaf.byte_size(), time));
+    }
   }
-  for (const int64_t read : ReadsOf(instruction))
+  for (const int64_t read : ReadsOf(instruction)) {
     values_[read].last_read_at = time;
+  }
 
   updates_[instruction.id()] = FindUpdates(instruction);
   for (const Update& update : UpdatesOf(instruction)) {
     const Value old = values_[ValuesOf(
         *instruction.operand(update.operand))[update.operand_leaf]];
     int64_t& result = leaves[update.result];
-    if (instruction.opcode() == Opcode::kWhile)
+    if (instruction.opcode() == Opcode::kWhile) {
       result = AddValue(instruction, update.result, old.bytes, time);
+    }
     values_[result].origin = old.origin;
     chain_last_[old.origin] = result;
   }
@@ -125,9 +133,10 @@ void ValueFlow::Trace(const Instruction& instruction, int64_t time) {
 std::vector<int64_t> ValueFlow::ReadsOf(const Instruction& instruction) const {
   std::vector<int64_t> reads;
   if (OnlyPassesOn(instruction)) return reads;
-  for (const Instruction* operand : instruction.operands())
+  for (const Instruction* operand : instruction.operands()) {
     reads.insert(reads.end(), ValuesOf(*operand).begin(),
                  ValuesOf(*operand).end());
+  }
   return reads;
 }
 
@@ -136,15 +145,17 @@ bool ValueFlow::CanFollow(int64_t origin, int64_t value) const {
   if (ChainEnd(origin) != next.made_at) return ChainEnd(origin) < next.made_at;
   const Instruction& producer = *next.producer;
   if (producer.opcode() != Opcode::kFusion ||
-      values_[origin].bytes != next.bytes)
+      values_[origin].bytes != next.bytes) {
     return false;
+  }
   const int64_t count = producer.shape().Leaves()[next.leaf].element_count();
   for (int64_t i = 0; i < producer.operand_count(); ++i) {
     const Instruction& operand = *producer.operand(i);
     if (values_[ValuesOf(operand)[0]].origin != origin) continue;
     if (operand.shape().element_count() != count ||
-        !IsReadInStep(producer, i, next.leaf))
+        !IsReadInStep(producer, i, next.leaf)) {
       return false;
+    }
   }
   return true;
 }

@@ -11,8 +11,9 @@ using enum Opcode;
 
 std::vector<Value> SomeValues(Scope& scope) {
   std::vector<Value> values;
-  for (int64_t n = scope.dice().Between(1, 3); n > 0; --n)
+  for (int64_t n = scope.dice().Between(1, 3); n > 0; --n) {
     values.push_back(scope.Any());
+  }
   return values;
 }
 
@@ -39,8 +40,9 @@ Instruction* Pack(Scope& scope, const std::vector<Value>& values) {
 }
 
 void AddSomeSteps(Scope& scope, int64_t least) {
-  for (int64_t n = scope.dice().Between(least, 3); n > 0; --n)
+  for (int64_t n = scope.dice().Between(least, 3); n > 0; --n) {
     AddAnyStep(scope);
+  }
 }
 
 Instruction* Scalar(Scope& scope, int64_t value) {
@@ -64,8 +66,9 @@ void AddCall(Scope& scope) {
   const std::vector<Value> arguments = SomeValues(scope);
   const bool is_fusion = scope.dice().Chance(30);
   Scope body = scope.Nested(is_fusion ? "fused" : "called");
-  for (const Value& argument : arguments)
+  for (const Value& argument : arguments) {
     body.Keep(body.builder().Parameter(argument.shape()), argument.bound);
+  }
   if (is_fusion) {
     AddElementwise(body);
     AddElementwise(body);
@@ -123,9 +126,10 @@ void AddWhile(Scope& scope) {
   Dice& dice = scope.dice();
   std::vector<Value> initial = SomeValues(scope);
   const bool swaps = dice.Chance(40);
-  if (swaps)
+  if (swaps) {
     initial.insert(initial.begin(),
                    scope.Shaped(initial[0].type(), initial[0].dims()));
+  }
   // The bounds that hold before and after every trip.
   std::vector<double> bounds;
   const bool is_tame = dice.Chance(60);
@@ -162,8 +166,9 @@ void AddWhile(Scope& scope) {
   const std::vector<Instruction*> leaves =
       body.builder().Leaves(body.builder().Parameter(start->shape()));
   std::vector<Value> state(size + 1);
-  for (size_t i = size + 1; i-- > 0;)
+  for (size_t i = size + 1; i-- > 0;) {
     state[i] = body.Keep(leaves[i], bounds[i]);
+  }
   AddSomeSteps(body, 0);
   std::vector<Instruction*> next = leaves;
   for (size_t i = 0; i < size; ++i) {
@@ -198,8 +203,9 @@ void AddPlumbing(Scope& scope) {
   } else {
     const std::vector<Value> values = SomeValues(scope);
     std::vector<Instruction*> operands = {Pack(scope, values)};
-    if (opcode == kAddDependency)
+    if (opcode == kAddDependency) {
       operands.push_back(b.Add(kAfterAll, Shape::Token(), {}));
+    }
     scope.KeepAll(b.Add(opcode, operands[0]->shape(), operands),
                   BoundsOf(values));
   }

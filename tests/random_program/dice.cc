@@ -15,8 +15,9 @@ int64_t Dice::Between(int64_t low, int64_t high) {
 }
 
 Dims Dice::Shuffled(Dims values) {
-  for (size_t i = 1; i < values.size(); ++i)
+  for (size_t i = 1; i < values.size(); ++i) {
     std::swap(values[i], values[Between(0, i)]);
+  }
   return values;
 }
 

@@ -11,8 +11,9 @@ using enum Opcode;
 
 // A further operand for an operation on `x`.
 Value Partner(Scope& scope, Value x, ElementType type) {
-  if (x.rank() > 0 || scope.values().empty())
+  if (x.rank() > 0 || scope.values().empty()) {
     return scope.Shaped(type, x.dims());
+  }
   const Value other =
       scope.values()[scope.dice().Between(0, scope.values().size() - 1)];
   return other.rank() == 0 ? scope.Converted(other, type)
@@ -51,16 +52,18 @@ Value Binary(Scope& scope, Value x) {
     return {b.Binary(dice.OneOf({kMaximum, kMinimum}), x.x, y.x),
             std::max(x.bound, y.bound)};
   }
-  if (x.type() == kPred)
+  if (x.type() == kPred) {
     return {b.Binary(dice.OneOf({kAnd, kOr, kXor}), x.x, y.x)};
+  }
   if (IsInteger(x.type())) {
     const Opcode opcode = dice.OneOf(
         {kAdd, kAdd, kSubtract, kMultiply, kDivide, kRemainder, kPower, kAnd,
          kOr, kXor, kShiftLeft, kShiftRightArithmetic, kShiftRightLogical});
     return {b.Binary(opcode, x.x, y.x)};
   }
-  if (dice.Chance(15))
+  if (dice.Chance(15)) {
     return {b.Binary(dice.OneOf({kDivide, kDivide, kRemainder}), x.x, y.x)};
+  }
   const double limit = ExactLimit(x.type());
   if (dice.Chance(35)) {
     x = scope.Tamed(x, std::sqrt(limit));
@@ -138,11 +141,13 @@ void AddBitcastConvert(Scope& scope) {
   const int64_t parts =
       std::max(from_bits, to_bits) / std::min(from_bits, to_bits);
   if (parts > 1 &&
-      (x.rank() > 3 || x.shape().element_count() * parts > kMaxElements))
+      (x.rank() > 3 || x.shape().element_count() * parts > kMaxElements)) {
     return;
+  }
   if (from_bits > to_bits) dims.push_back(parts);
-  if (from_bits < to_bits)
+  if (from_bits < to_bits) {
     x = scope.Tamed(scope.Shaped(x.type(), Join(dims, {parts})));
+  }
   scope.Keep(scope.builder().Add(kBitcastConvert, Shape(type, dims), {x.x}),
              kUnbounded);
 }
@@ -156,8 +161,9 @@ void AddMap(Scope& scope) {
     result = body.Keep(body.builder().Parameter(Shape::Scalar(operand.type())),
                        operand.bound);
   }
-  for (int64_t n = scope.dice().Between(1, 3); n > 0; --n)
+  for (int64_t n = scope.dice().Between(1, 3); n > 0; --n) {
     result = AddElementwiseOn(body, result);
+  }
   scope.Keep(scope.builder().Add(kMap, x.shape().WithType(result.type()),
                                  {x.x, y.x}, DimensionsAttrs{AllDims(x.rank())},
                                  {body.Finish(result.x)}),

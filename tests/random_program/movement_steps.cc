@@ -85,8 +85,9 @@ Indexing ChooseIndexing(Dice& dice, const Dims& operand) {
         places[i] + (places[i] >= a.index_vector_dim ? 1 : 0));
   }
   result.indices = batch;
-  if (!is_implicit)
+  if (!is_implicit) {
     result.indices.insert(result.indices.begin() + a.index_vector_dim, length);
+  }
   result.index_count = Product(batch);
 
   const int64_t rank = batch.size() + window.size();
@@ -120,9 +121,10 @@ Computation* Overwrite(Scope& scope, const std::vector<Fold>& folds) {
   std::vector<Instruction*> updates;
   for (int side = 0; side < 2; ++side) {
     updates.clear();
-    for (const Fold& fold : folds)
+    for (const Fold& fold : folds) {
       updates.push_back(
           body.builder().Parameter(Shape::Scalar(fold.input.type())));
+    }
   }
   return body.Finish(updates.size() == 1 ? updates[0]
                                          : body.builder().Tuple(updates));
@@ -178,8 +180,9 @@ Value Updated(Scope& scope, Value whole, Instruction* start) {
   AppendStarts(scope, whole.dims(), update.dims(),
                start != nullptr ? ElementType::kS32 : dice.IndexType(),
                operands);
-  if (start != nullptr && whole.rank() > 0)
+  if (start != nullptr && whole.rank() > 0) {
     operands[2 + dice.Between(0, whole.rank() - 1)] = start;
+  }
   return scope.Keep(
       scope.builder().Add(kDynamicUpdateSlice, whole.shape(), operands),
       std::max(whole.bound, update.bound));
@@ -226,8 +229,9 @@ void AddScatter(Scope& scope) {
     const Fold fold = ChooseFold(
         scope, scope.Shaped(input.type(), indexing.windows), 2 * terms);
     // The updates take at most half of the exact range, and the input the rest.
-    if (fold.opcode == kAdd)
+    if (fold.opcode == kAdd) {
       input = scope.Tamed(input, ExactLimit(input.type()) / 2);
+    }
     folds.push_back(fold);
     operands.push_back(input.x);
     shapes.push_back(input.shape());
@@ -283,8 +287,9 @@ void AddReshape(Scope& scope) {
   int64_t rest = x.shape().element_count();
   if (rest == 0) dims[dice.Between(0, dims.size() - 1)] = 0;
   for (int64_t factor = 2; rest > 1; ++factor) {
-    for (; rest % factor == 0; rest /= factor)
+    for (; rest % factor == 0; rest /= factor) {
       dims[dice.Between(0, dims.size() - 1)] *= factor;
+    }
   }
   // Between row-major arrays, a bitcast is a reshape.
   scope.Keep(scope.builder().Add(dice.Chance(15) ? kBitcast : kReshape,

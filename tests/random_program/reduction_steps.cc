@@ -18,8 +18,9 @@ constexpr int64_t kMaxWork = 1200000;
 Literal Identity(Opcode opcode, ElementType type) {
   if (opcode == kMultiply) return Literal::IntScalar(type, 1);
   if (opcode == kAnd) return Literal::IntScalar(type, -1);
-  if (opcode != kMaximum && opcode != kMinimum)
+  if (opcode != kMaximum && opcode != kMinimum) {
     return Literal::IntScalar(type, 0);
+  }
   if (type == kPred) return Literal::IntScalar(type, opcode == kMinimum);
   const bool lacks_infinity =
       IsFloat(type) && FormatOf(type).specials != FloatFormat::Specials::kIeee;
@@ -33,9 +34,10 @@ void AddFolds(Scope& scope, Value first, int64_t count, bool sees_init,
               Opcode opcode, const Dims& dims, Attributes attributes) {
   Dice& dice = scope.dice();
   std::vector<Fold> folds = {ChooseFold(scope, first, count)};
-  if (dice.Chance(15))
+  if (dice.Chance(15)) {
     folds.push_back(
         ChooseFold(scope, scope.Shaped(dice.Type(), first.dims()), count));
+  }
   std::vector<Instruction*> operands(2 * folds.size());
   std::vector<Shape> shapes;
   std::vector<double> bounds;
@@ -122,13 +124,15 @@ int64_t WindowElements(const Window& window) {
 ElementType PrepareProducts(Scope& scope, int64_t terms, Value& lhs,
                             Value& rhs) {
   ElementType type = lhs.type();
-  if (!IsFloat(type))
+  if (!IsFloat(type)) {
     return BitWidth(type) < 32 && scope.dice().Chance(50)
                ? IntegerType(32, IsSignedInteger(type))
                : type;
+  }
   terms = std::max<int64_t>(terms, 1);
-  if (4 * terms > ExactLimit(type) || scope.dice().Chance(30))
+  if (4 * terms > ExactLimit(type) || scope.dice().Chance(30)) {
     type = AccumulatorType(type);
+  }
   // TF32 holds whole numbers up to this.
   constexpr double kLargestFactor = 2048;
   const double bound =
@@ -164,8 +168,9 @@ Fold ChooseFold(Scope& scope, Value input, int64_t count) {
                         kOr, kXor}),
             input, kUnbounded};
   }
-  if (count > ExactLimit(type) || dice.Chance(35))
+  if (count > ExactLimit(type) || dice.Chance(35)) {
     return {dice.OneOf({kMaximum, kMinimum}), input, input.bound};
+  }
   input = scope.Tamed(input, ExactLimit(type) / std::max<int64_t>(count, 1));
   return {kAdd, input, input.bound * count};
 }
@@ -175,8 +180,9 @@ Computation* FoldComputation(Scope& scope, const std::vector<Fold>& folds) {
   HloBuilder& b = body.builder();
   std::vector<Instruction*> results;
   results.reserve(folds.size());
-  for (const Fold& fold : folds)
+  for (const Fold& fold : folds) {
     results.push_back(b.Parameter(Shape::Scalar(fold.input.type())));
+  }
   for (size_t i = 0; i < folds.size(); ++i) {
     Instruction* other = b.Parameter(results[i]->shape());
     if (scope.dice().Chance(20)) std::swap(results[i], other);
@@ -192,8 +198,9 @@ void AddReduce(Scope& scope) {
       dice.Chance(35)
           ? Dims{x.rank() - 1}
           : dice.Some(dice.Chance(3) ? 0 : dice.Between(1, x.rank()), x.rank());
-  if (reduced.size() == 1 && dice.Chance(15))
+  if (reduced.size() == 1 && dice.Chance(15)) {
     return AddArgmax(scope, x, reduced[0]);
+  }
   const int64_t count = Product(Pick(x.dims(), reduced));
   const Dims kept = OtherDims(x.rank(), reduced);
   AddFolds(scope, x, count, count == 0, kReduce, Pick(x.dims(), kept),
@@ -319,8 +326,9 @@ void AddConvolution(Scope& scope) {
     output.push_back(Places(size, w));
   }
   const int64_t terms = features * WindowElements(a.window);
-  if (Product(output) > kMaxElements || Product(output) * terms > kMaxWork)
+  if (Product(output) > kMaxElements || Product(output) * terms > kMaxWork) {
     return;
+  }
 
   const auto arrange = [&](const Dims& sizes, int64_t& first, int64_t& second,
                            Dims& rest) {
@@ -351,8 +359,9 @@ void AddSort(Scope& scope) {
   const int64_t count = dice.OneOf({1, 1, 2, 2, 3});
   const int64_t keys = dice.Chance(30) ? dice.Between(1, count) : 1;
   std::vector<Value> inputs = {scope.Any(1)};
-  while (std::ssize(inputs) < count)
+  while (std::ssize(inputs) < count) {
     inputs.push_back(scope.Shaped(dice.Type(), inputs[0].dims()));
+  }
   Scope body = scope.Nested("precedes");
   HloBuilder& b = body.builder();
   std::vector<Instruction*> operands;

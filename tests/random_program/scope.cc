@@ -82,8 +82,9 @@ Value Scope::Any(int64_t min_rank) {
     // Or one empty array or scalar would soon make all later ones so.
     const Value value = Recent();
     if (value.rank() >= min_rank &&
-        (value.shape().element_count() > 1 || dice_->Chance(35)))
+        (value.shape().element_count() > 1 || dice_->Chance(35))) {
       return value;
+    }
   }
   const int64_t rank =
       std::max<int64_t>(min_rank, dice_->OneOf({0, 1, 1, 2, 2, 2, 2, 3, 3, 4}));
@@ -101,8 +102,9 @@ Value Scope::Shaped(ElementType type, const Dims& dims) {
     Dims mapping;
     for (int64_t d = 0; d < std::ssize(dims); ++d) {
       if (std::ssize(mapping) < value.rank() &&
-          dims[d] == value.dims()[mapping.size()])
+          dims[d] == value.dims()[mapping.size()]) {
         mapping.push_back(d);
+      }
     }
     if (std::ssize(mapping) == value.rank() &&
         (value.rank() > 0 || dims.empty() || dice_->Chance(30))) {
@@ -126,8 +128,9 @@ Value Scope::Shaped(ElementType type, const Dims& dims) {
 Instruction* Scope::Indices(ElementType type, const Dims& dims, int64_t limit) {
   const Shape shape(type, dims);
   if (dice_->Chance(20)) return Shaped(type, dims).x;
-  if (depth_ > 0 || dice_->Chance(20))
+  if (depth_ > 0 || dice_->Chance(20)) {
     return builder_.Constant(dice_->Indices(shape, limit));
+  }
   return computation_->AddParameter(
       shape, std::string(kIndexPrefix) + std::to_string(limit));
 }

@@ -17,14 +17,16 @@ RoutineBuffers::RoutineBuffers(const Routine& routine)
     const ValueFlow::Value& value = flow_.value(flow_.outputs()[i]);
     if (value.bytes == 0) continue;
     buffer_of_origin_[value.origin] = buffers_.size();
-    if (routine.tied_input[i] >= 0)
+    if (routine.tied_input[i] >= 0) {
       buffer_of_origin_[routine.tied_input[i]] = buffers_.size();
+    }
     buffers_.push_back({Buffer::Kind::kOutput, i,
                         flow_.value(value.origin).producer, value.bytes});
   }
   for (int64_t number = 0; number < flow_.values().size(); ++number) {
-    if (flow_.value(number).origin == number && buffer_of_origin_[number] < 0)
+    if (flow_.value(number).origin == number && buffer_of_origin_[number] < 0) {
       AssignOrigin(number);
+    }
   }
 }
 
@@ -70,8 +72,9 @@ std::vector<int> RoutineBuffers::OverwrittenOperands(
   std::vector<int> overwritten_by(fusion.operand_count(), -1);
   for (int64_t i = 0; i < fusion.operand_count(); ++i) {
     for (int leaf = 0; leaf < fusion.shape().leaf_count(); ++leaf) {
-      if (&BufferOf(*fusion.operand(i)) == &BufferOf(fusion, leaf))
+      if (&BufferOf(*fusion.operand(i)) == &BufferOf(fusion, leaf)) {
         overwritten_by[i] = leaf;
+      }
     }
   }
   return overwritten_by;
@@ -99,8 +102,9 @@ void RoutineBuffers::PlaceTemporaries(
                              : 0});
   }
   const Packing packing = PackLifetimes(lifetimes);
-  for (size_t i = 0; i < buffers_.size(); ++i)
+  for (size_t i = 0; i < buffers_.size(); ++i) {
     buffers_[i].offset = packing.offsets[i];
+  }
   temporary_bytes_ = packing.total_bytes;
 }
 
@@ -125,13 +129,16 @@ std::string RoutineBuffers::ToString() const {
     const Buffer& buffer = buffers_[i];
     if (buffer.bytes == 0) continue;
     std::string place = "constant";
-    if (buffer.kind == Buffer::Kind::kInput)
+    if (buffer.kind == Buffer::Kind::kInput) {
       place = absl::StrCat("input ", buffer.index);
-    if (buffer.kind == Buffer::Kind::kOutput)
+    }
+    if (buffer.kind == Buffer::Kind::kOutput) {
       place = absl::StrCat("output ", buffer.index);
-    if (buffer.kind == Buffer::Kind::kTemporary)
+    }
+    if (buffer.kind == Buffer::Kind::kTemporary) {
       place = absl::StrCat("temporary at ", buffer.offset, ", steps ",
                            buffer.start, " to ", buffer.end);
+    }
     absl::StrAppend(&text, "  ", place, ", ", buffer.bytes, " bytes: ",
                     holds[i].empty()
                         ? "workspace of %" + buffer.first_producer->name()

@@ -102,8 +102,9 @@ std::vector<KernelReport> ReportKernels(const CompiledFusions& compiled,
 std::vector<Pass> AllPasses() {
   std::vector<Pass> passes;
   for (const Pass& pass : Pipeline()) {
-    if (std::ranges::count(passes, pass.name, &Pass::name) == 0)
+    if (std::ranges::count(passes, pass.name, &Pass::name) == 0) {
       passes.push_back(pass);
+    }
   }
   return passes;
 }
@@ -136,11 +137,13 @@ absl::StatusOr<CompiledModule> CompileModule(Module& module,
   compiled.program = builder.Build(std::move(fusions));
   end_phase("emit-thunks");
 
-  if (observer.buffers != nullptr)
+  if (observer.buffers != nullptr) {
     *observer.buffers = builder.BuffersToString();
-  for (const Remark& remark : context.remarks)
+  }
+  for (const Remark& remark : context.remarks) {
     compiled.remarks.push_back(
         module.Describe(remark.location, "remark", remark.message));
+  }
   compiled.seconds = whole.Lap();
   return compiled;
 }

@@ -122,8 +122,9 @@ TEST(CompilerTest, RandomProgramsBecomeMachineCodeForEveryGpu) {
     for (int i = 0; i < 3; ++i) {
       ASSERT_OK_AND_ASSIGN(const CompiledModule compiled,
                            CompileModule(*GenerateProgram(++seed), target));
-      for (const KernelReport& kernel : compiled.kernels)
+      for (const KernelReport& kernel : compiled.kernels) {
         EXPECT_GT(kernel.occupancy, 0) << name << " " << kernel.name;
+      }
     }
   }
 }
@@ -159,8 +160,9 @@ TEST(IntervalPackingTest, WhatOverlapsInTimeNeverOverlapsInSpace) {
       ASSERT_LE(packing.offsets[i] + lifetimes[i].bytes, packing.total_bytes);
       for (size_t j = 0; j < i; ++j) {
         if (lifetimes[i].end < lifetimes[j].start ||
-            lifetimes[j].end < lifetimes[i].start)
+            lifetimes[j].end < lifetimes[i].start) {
           continue;
+        }
         ASSERT_TRUE(
             packing.offsets[i] + lifetimes[i].bytes <= packing.offsets[j] ||
             packing.offsets[j] + lifetimes[j].bytes <= packing.offsets[i]);

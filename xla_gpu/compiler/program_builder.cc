@@ -22,12 +22,14 @@ std::optional<Fill> MatchFill(const Instruction& fusion, const Target& target) {
   if (!target.graphs_take_transfers) return std::nullopt;
   const Instruction& root = *fusion.callee()->root();
   if (root.opcode() != Opcode::kBroadcast ||
-      root.operand(0)->opcode() != Opcode::kConstant)
+      root.operand(0)->opcode() != Opcode::kConstant) {
     return std::nullopt;
+  }
   const uint64_t bits = root.operand(0)->literal().GetBits(0);
   const int bytes = ByteWidth(root.shape().type());
-  if (bytes > 4 && bits >> 32 != static_cast<uint32_t>(bits))
+  if (bytes > 4 && bits >> 32 != static_cast<uint32_t>(bits)) {
     return std::nullopt;
+  }
   return Fill{static_cast<uint32_t>(bits), std::min(bytes, 4)};
 }
 
@@ -46,8 +48,9 @@ ProgramBuilder::ProgramBuilder(const Module& module, const Target& target)
         buffers_.try_emplace(routine.computation, routine).first->second;
     for (const Instruction* instruction : routine.computation->instructions()) {
       if (instruction->opcode() != Opcode::kFusion ||
-          MatchFill(*instruction, target))
+          MatchFill(*instruction, target)) {
         continue;
+      }
       request_numbers_[instruction] = requests_.size();
       requests_.push_back(
           {instruction, buffers.OverwrittenOperands(*instruction)});
@@ -63,8 +66,9 @@ Program ProgramBuilder::Build(CompiledFusions compiled) {
   }
   for (const CompiledFusions::Distinct& fusion : compiled_.distinct) {
     first_kernels_.push_back(program_.kernels.size());
-    for (const FusionPlan::Kernel& kernel : fusion.plan.kernels)
+    for (const FusionPlan::Kernel& kernel : fusion.plan.kernels) {
       program_.kernels.push_back({fusion.code_object, kernel.symbol});
+    }
   }
   for (const Routine& routine : routines_) {
     buffers_.at(routine.computation)
@@ -80,8 +84,9 @@ Program ProgramBuilder::Build(CompiledFusions compiled) {
 
 std::string ProgramBuilder::BuffersToString() const {
   std::string text;
-  for (const Routine& routine : routines_)
+  for (const Routine& routine : routines_) {
     text += buffers_.at(routine.computation).ToString();
+  }
   return text;
 }
 
@@ -90,8 +95,9 @@ std::string ProgramBuilder::BuffersToString() const {
 int64_t ProgramBuilder::WorkspaceBytes(const Instruction& instruction) const {
   int64_t bytes = 0;
   if (IsControlFlow(instruction)) {
-    for (const Computation* callee : instruction.callees())
+    for (const Computation* callee : instruction.callees()) {
       bytes = std::max(bytes, buffers_.at(callee).temporary_bytes());
+    }
     if (instruction.opcode() == Opcode::kWhile) bytes += kTemporaryAlignment;
   } else if (const auto request = request_numbers_.find(&instruction);
              request != request_numbers_.end()) {
@@ -123,8 +129,9 @@ ProgramBuilder::Frame ProgramBuilder::EntryFrame() {
                              leaf.byte_size()});
     if (!leaf.is_array()) continue;
     program_.results.push_back({leaf.byte_size()});
-    if (tied_input >= 0)
+    if (tied_input >= 0) {
       program_.results.back().aliased_argument = frame.inputs[tied_input].index;
+    }
   }
   return frame;
 }
@@ -150,8 +157,9 @@ BufferSlice ProgramBuilder::SliceOf(const Frame& frame,
 std::vector<BufferSlice> ProgramBuilder::SlicesOf(
     const Frame& frame, const Instruction& instruction) {
   std::vector<BufferSlice> slices(instruction.shape().leaf_count());
-  for (size_t leaf = 0; leaf < slices.size(); ++leaf)
+  for (size_t leaf = 0; leaf < slices.size(); ++leaf) {
     slices[leaf] = SliceOf(frame, instruction, leaf);
+  }
   return slices;
 }
 
@@ -173,12 +181,15 @@ ThunkSequence ProgramBuilder::EmitRoutine(const Frame& frame) {
   ThunkSequence thunks;
   for (const Instruction* instruction :
        frame.buffers.computation().instructions()) {
-    if (instruction->opcode() == Opcode::kFusion)
+    if (instruction->opcode() == Opcode::kFusion) {
       EmitFusion(frame, *instruction, thunks);
-    if (instruction->opcode() == Opcode::kWhile)
+    }
+    if (instruction->opcode() == Opcode::kWhile) {
       EmitWhile(frame, *instruction, thunks);
-    if (instruction->opcode() == Opcode::kConditional)
+    }
+    if (instruction->opcode() == Opcode::kConditional) {
       EmitConditional(frame, *instruction, thunks);
+    }
     if (instruction->opcode() == Opcode::kCopy) {
       thunks.push_back(std::make_unique<CopyThunk>(
           instruction->name(), SliceOf(frame, *instruction->operand(0)),
@@ -201,11 +212,13 @@ void ProgramBuilder::EmitFusion(const Frame& frame, const Instruction& fusion,
 
   std::vector<BufferUse> uses;
   for (int64_t i = 0; i < fusion.operand_count(); ++i) {
-    if (requests_[request].overwritten_by[i] < 0)
+    if (requests_[request].overwritten_by[i] < 0) {
       uses.push_back({SliceOf(frame, *fusion.operand(i)), /*writes=*/false});
+    }
   }
-  for (const BufferSlice& output : SlicesOf(frame, fusion))
+  for (const BufferSlice& output : SlicesOf(frame, fusion)) {
     uses.push_back({output, /*writes=*/true});
+  }
   int64_t offset = frame.temporaries + frame.buffers.WorkspaceOffset(fusion);
   for (const int64_t bytes : plan.scratch_bytes) {
     uses.push_back({Temporary(offset, bytes), /*writes=*/true});

@@ -238,10 +238,12 @@ class Scheduler {
     }
     const bool is_branch =
         in.control == Control::kBranch || in.control == Control::kIndexedBranch;
-    if (is_branch || lanes != path.lanes)
+    if (is_branch || lanes != path.lanes) {
       OpenJoin(warp, path, is_branch ? in.join : path.pc + 1);
-    if (lanes != path.lanes)
+    }
+    if (lanes != path.lanes) {
       warp.paths.push_back({path.pc + 1, path.lanes & ~lanes, path.join});
+    }
     path.lanes = lanes;
     switch (in.control) {
       case Control::kBranch:
@@ -276,8 +278,9 @@ class Scheduler {
     const uint64_t* indices = warp.Read(in.operands[0]);
     while (path.lanes != 0) {
       const uint32_t index = indices[std::countr_zero(path.lanes)];
-      if (index >= table.size())
+      if (index >= table.size()) {
         return FailAt(warp, path, "the index lies outside the jump table");
+      }
       LaneMask same = 0;
       ForEachLane(path.lanes, [&](int i) {
         if (static_cast<uint32_t>(indices[i]) == index) same |= LaneBit(i);
@@ -289,8 +292,9 @@ class Scheduler {
 
   static void OpenJoin(ScheduledWarp& warp, Path& path, uint32_t pc) {
     if (pc == kNowhere ||
-        (path.join != kNoJoin && warp.joins[path.join].pc == pc))
+        (path.join != kNoJoin && warp.joins[path.join].pc == pc)) {
       return;
+    }
     auto unused = std::ranges::find(warp.joins, 0, &Join::pending);
     if (unused == warp.joins.end()) unused = warp.joins.emplace(unused);
     *unused = {pc, path.join, path.lanes};
@@ -298,9 +302,10 @@ class Scheduler {
   }
 
   static void Release(ScheduledWarp& warp, Join& join) {
-    if (join.arrived != 0)
+    if (join.arrived != 0) {
       warp.paths.push_back(
           {join.pc, std::exchange(join.arrived, 0), join.parent});
+    }
   }
 
   static bool AbandonJoin(ScheduledWarp& warp) {
@@ -440,10 +445,12 @@ class Scheduler {
   void CheckProgress(const ScheduledWarp& unfinished) {
     uint64_t state = 0;
     for (const ScheduledWarp& warp : warps_) {
-      for (const Path& path : warp.paths)
+      for (const Path& path : warp.paths) {
         state = Mix(state + (uint64_t{path.pc} << 32 | path.lanes));
-      for (size_t i = 0; i < size_t{block_.program.registers} * kLanes; ++i)
+      }
+      for (size_t i = 0; i < size_t{block_.program.registers} * kLanes; ++i) {
         state = Mix(state + warp.registers[i]);
+      }
     }
     if (std::ranges::find(idle_states_, state) == idle_states_.end()) {
       if (idle_states_.size() == kTurnLength) idle_states_.clear();

@@ -55,8 +55,9 @@ double SmallestNormal(Type type) {
   const auto single = static_cast<float>(value);
   const auto bits = std::bit_cast<uint32_t>(single);
   if (type.format == ElementType::kF32) return bits;
-  if (type.format == ElementType::kBF16 && single == value)
+  if (type.format == ElementType::kBF16 && single == value) {
     return (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
+  }
   return EncodeFloat(type.format, value);
 }
 
@@ -65,12 +66,14 @@ double SmallestNormal(Type type) {
                                               double value, bool flushes) {
   const Type type = in.type;
   if (in.saturates) value = value > 0 ? std::min(value, 1.0) : 0.0;
-  if (std::isnan(value))
+  if (std::isnan(value)) {
     return type.bits == 64 ? std::bit_cast<uint64_t>(value) : SignBit(type) - 1;
+  }
   if (in.rectifies && value <= 0) value = 0;
-  if (in.stays_finite)
+  if (in.stays_finite) {
     value = std::clamp(value, -LargestFinite(type.format),
                        LargestFinite(type.format));
+  }
   uint64_t bits = EncodeNearest(type, value);
   if (in.rounding != Rounding::kNearest) {
     const double excess = std::fabs(Decode(type, bits)) - std::fabs(value);
@@ -110,8 +113,9 @@ double NarrowFma(double a, double b, double c) {
   const double product = a * b, sum = product + c, part = sum - product;
   const double error = (product - (sum - part)) + (c - part);
   if (!std::isfinite(sum) || error == 0 ||
-      (std::bit_cast<uint64_t>(sum) & 1) != 0)
+      (std::bit_cast<uint64_t>(sum) & 1) != 0) {
     return sum;
+  }
   return std::nextafter(sum, error > 0 ? HUGE_VAL : -HUGE_VAL);
 }
 
@@ -226,23 +230,27 @@ void DecodeArithmetic(Statement& s, const Operation* operation) {
   const int allowed = operation->allowed;
   const bool is_rounded =
       (allowed & kRounding) != 0 && TakeRounding(s, {"rn", "rz", "rm", "rp"});
-  if ((allowed & kApproximation) != 0 && !is_rounded)
+  if ((allowed & kApproximation) != 0 && !is_rounded) {
     s.RequireOneOf({"approx", "full"});
+  }
   in.saturates = (allowed & kSaturation) != 0 && s.Take("sat");
   in.rectifies =
       operation->function == Fma && in.type.bits == 16 && s.Take("relu");
-  if (operation->function == Minimum && s.Take("NaN"))
+  if (operation->function == Minimum && s.Take("NaN")) {
     operation = FindOperation("minNaN");
-  if (operation->function == Maximum && s.Take("NaN"))
+  }
+  if (operation->function == Maximum && s.Take("NaN")) {
     operation = FindOperation("maxNaN");
+  }
   const std::string_view pattern("dsss", 1 + operation->sources);
   const bool is_nearest = in.rounding == Rounding::kNearest;
   if (in.type.bits == 32 && is_nearest && !in.flushes && !in.saturates &&
       operation->on_singles != nullptr) {
     return s.Bind(pattern, operation->on_singles);
   }
-  if (operation->function == Fma && in.type.bits < 64 && is_nearest)
+  if (operation->function == Fma && in.type.bits < 64 && is_nearest) {
     operation = FindOperation("fmaNarrow");
+  }
 
   in.variant = operation - kOperations;
   s.Bind(pattern, Arithmetic);

@@ -45,8 +45,9 @@ std::optional<SpecialRegister> FindSpecialRegister(std::string_view name) {
       std::ranges::find(kNames,
                         name.substr(0, name.size() - (has_axis ? 2 : 0))) -
       kNames;
-  if (index == std::size(kNames) || has_axis != (index < 4))
+  if (index == std::size(kNames) || has_axis != (index < 4)) {
     return std::nullopt;
+  }
   return SpecialRegister{static_cast<Special>(index),
                          has_axis ? name.back() - 'x' : 0};
 }
@@ -89,9 +90,10 @@ class FunctionDecoder {
       if (in.control == Control::kBranch) in.target = Destination(in.target);
       if (in.control == Control::kIndexedBranch) {
         const auto table = tables_.find(in.target);
-        if (table == tables_.end())
+        if (table == tables_.end()) {
           return reader_.Fail("brx.idx needs a label of .branchtargets in",
                               program_.name);
+        }
         in.target = table->second;
       }
     }
@@ -100,16 +102,18 @@ class FunctionDecoder {
     }
     program_.local.bytes = RoundUp(program_.local.bytes, 16);
     for (Variable& variable : program_.shared.variables) {
-      if (variable.is_dynamic)
+      if (variable.is_dynamic) {
         variable.begin = program_.shared.bytes =
             RoundUp(program_.shared.bytes, 16);
+      }
     }
     if (reader_.error().empty()) FindJoins(program_);
   }
 
   uint32_t Destination(uint32_t label) {
-    if (labels_[label] == kNowhere)
+    if (labels_[label] == kNowhere) {
       reader_.Fail("a branch has no place to go in", program_.name);
+    }
     return labels_[label];
   }
 
@@ -142,8 +146,9 @@ class FunctionDecoder {
     std::vector<Scope>& scopes = frames_.back().scopes;
     for (auto scope = scopes.rbegin(); scope != scopes.rend(); ++scope) {
       if (const auto found = scope->values.find(name);
-          found != scope->values.end())
+          found != scope->values.end()) {
         return found->second;
+      }
       const auto range = scope->ranges.find(stem);
       if (range != scope->ranges.end() && stem != name &&
           std::strtoull(std::string(name.substr(stem.size())).c_str(), nullptr,
@@ -152,8 +157,9 @@ class FunctionDecoder {
       }
     }
     if (const auto found = outer_values_.find(name);
-        found != outer_values_.end())
+        found != outer_values_.end()) {
       return found->second;
+    }
     return outer_values_[name] = FindOutside(name);
   }
 
@@ -163,8 +169,9 @@ class FunctionDecoder {
     if (const auto found = module_.variables.find(name);
         found != module_.variables.end()) {
       const auto& [declaration, address] = found->second;
-      if (declaration.space == Space::kShared)
+      if (declaration.space == Space::kShared) {
         return Allocate(declaration, Space::kShared);
+      }
       return {.literal = {address}, .space = declaration.space};
     }
     std::optional<SpecialRegister> special = FindSpecialRegister(name);
@@ -183,8 +190,9 @@ class FunctionDecoder {
     const std::vector<Scope>& scopes = frames_.back().scopes;
     for (auto scope = scopes.rbegin(); scope != scopes.rend(); ++scope) {
       if (const auto found = scope->labels.find(name);
-          found != scope->labels.end())
+          found != scope->labels.end()) {
         return found->second;
+      }
     }
     reader_.Fail("unknown label", name);
     return 0;
@@ -198,8 +206,9 @@ class FunctionDecoder {
       const std::string_view token = reader_.Peek(ahead);
       if (token == "{") ++depth;
       if (token == "}") --depth;
-      if (depth == 1 && reader_.Peek(ahead + 1) == ":")
+      if (depth == 1 && reader_.Peek(ahead + 1) == ":") {
         scope().labels[token] = NewLabel();
+      }
     }
   }
 
@@ -254,8 +263,9 @@ class FunctionDecoder {
       // However often a function is inlined, its shared variables exist once.
       auto [entry, is_new] =
           shared_values_.try_emplace(declaration.name.data());
-      if (is_new || declaration.space != Space::kShared)
+      if (is_new || declaration.space != Space::kShared) {
         entry->second = Allocate(declaration, declaration.space);
+      }
       scope().values[declaration.name] = entry->second;
     } else if (directive == ".pragma") {
       reader_.Next();
@@ -314,8 +324,9 @@ class FunctionDecoder {
     Instruction in;
     if (reader_.Accept("@")) {
       const Value guard = ReadValue();
-      if (!guard.type.is_predicate())
+      if (!guard.type.is_predicate()) {
         reader_.Fail("a guard must be a predicate", "");
+      }
       in.guard = guard.slot;
       in.is_guard_negated = guard.is_negated;
     }
@@ -369,8 +380,9 @@ class FunctionDecoder {
                !DecodeWarpInstruction(statement)) {
       reader_.Fail("unknown instruction", mnemonic);
     }
-    if (const std::string error = statement.Finish(); !error.empty())
+    if (const std::string error = statement.Finish(); !error.empty()) {
       reader_.Fail(error + " in", mnemonic);
+    }
     return in;
   }
 
@@ -397,8 +409,9 @@ class FunctionDecoder {
                 LocalVariable(arguments[i]).size == declarations[i].size;
       scope.values[declarations[i].name] = arguments[i];
     }
-    if (!matches)
+    if (!matches) {
       reader_.Fail("the call does not match the signature of", callee.name);
+    }
   }
 
   void DecodeCall(Instruction in) {
@@ -419,8 +432,9 @@ class FunctionDecoder {
       return reader_.Fail("there is no definition of the function", name);
     }
     const Function& callee = found->second;
-    if (std::ranges::count(frames_, &callee, &Frame::function) > 0)
+    if (std::ranges::count(frames_, &callee, &Frame::function) > 0) {
       return reader_.Fail("recursion is not supported, in", name);
+    }
     Scope parameters;
     BindArguments(callee, callee.results, results, parameters);
     BindArguments(callee, callee.parameters, arguments, parameters);

@@ -253,8 +253,9 @@ TEST(InstructionTest, Collectives) {
   for (const auto& [code, expected] : cases) {
     TestDevice device(48);
     ASSERT_OK(device.Run(std::string(code) + "; st.b32 [mine], r;")) << code;
-    for (uint32_t t = 0; t < 48; ++t)
+    for (uint32_t t = 0; t < 48; ++t) {
       EXPECT_EQ(device.Output(t), expected(t)) << code << ", thread " << t;
+    }
   }
 }
 
@@ -278,8 +279,9 @@ void CheckCub(std::string_view name, int threads, int items,
               void (*expect)(std::vector<T>&)) {
   const int size = threads * items;
   std::vector<T> input(2 * size);
-  for (uint32_t i = 0; i < input.size(); ++i)
+  for (uint32_t i = 0; i < input.size(); ++i) {
     input[i] = static_cast<int>(i * i * 2654435761u >> 15) - 65536;
+  }
   for (const uint64_t seed : {0, 1, 2}) {
     TestDevice device(threads, 2);
     device.environment.seed = seed;

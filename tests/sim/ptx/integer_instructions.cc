@@ -273,8 +273,9 @@ void Pack(const Instruction& in, Warp& warp, LaneMask lanes) {
   const int bits = in.type.bits / in.count;
   ForEachLane(lanes, [&](int i) {
     uint64_t whole = 0;
-    for (int k = 0; k < in.count; ++k)
+    for (int k = 0; k < in.count; ++k) {
       whole |= (warp.Read(in.operands[k + 1])[i] & LowBits(bits)) << k * bits;
+    }
     warp.Write(in.operands[0])[i] = whole;
   });
 }
@@ -283,8 +284,9 @@ void Unpack(const Instruction& in, Warp& warp, LaneMask lanes) {
   const int bits = in.type.bits / in.count;
   ForEachLane(lanes, [&](int i) {
     const uint64_t whole = warp.Read(in.operands[0])[i];
-    for (int k = 0; k < in.count; ++k)
+    for (int k = 0; k < in.count; ++k) {
       warp.Write(in.operands[k + 1])[i] = whole >> k * bits;
+    }
   });
 }
 
@@ -321,17 +323,21 @@ void DecodeMove(Statement& s) {
   const auto is_vector = [](const Operand& operand) {
     return operand.form == Operand::Form::kVector;
   };
-  if (operands.size() != 2 || is_vector(operands[0]) == is_vector(operands[1]))
+  if (operands.size() != 2 ||
+      is_vector(operands[0]) == is_vector(operands[1])) {
     return s.Bind("ds", Map<Move>);
+  }
   const bool packs = is_vector(operands[1]);
   const std::vector<Value>& parts = operands[packs ? 1 : 0].values;
-  if (parts.size() != 2 && parts.size() != 4)
+  if (parts.size() != 2 && parts.size() != 4) {
     return s.Require(false, "expected 2 or 4 elements");
+  }
   s.instruction().count = parts.size();
   s.instruction().handler = packs ? Pack : Unpack;
   s.BindValue(0, packs ? 'd' : 's', operands[packs ? 0 : 1].values[0]);
-  for (size_t k = 0; k < parts.size(); ++k)
+  for (size_t k = 0; k < parts.size(); ++k) {
     s.BindValue(k + 1, packs ? 's' : 'd', parts[k]);
+  }
 }
 
 void DecodeSum(Statement& s) {
@@ -410,9 +416,10 @@ void DecodePermute(Statement& s) {
 
 void DecodeWithAmount(Statement& s) {
   s.instruction().variant = s.RequireOneOf({"clamp", "wrap"});
-  if (s.opcode() != "shf")
+  if (s.opcode() != "shf") {
     return s.Bind("dss",
                   s.opcode() == "bmsk" ? Map<BitMask> : Map<ExtendLowBits>);
+  }
   s.instruction().variant += 2 * s.RequireOneOf({"l", "r"});
   s.Bind("dsss", Map<FunnelShift>);
 }

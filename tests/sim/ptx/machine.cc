@@ -21,8 +21,9 @@ class DecodedKernel final : public Kernel {
       : program_(std::move(program)),
         max_threads_(max_threads),
         module_variables_(module_variables) {
-    for (const Variable& variable : program_.parameters.variables)
+    for (const Variable& variable : program_.parameters.variables) {
       parameters_.push_back({variable.begin, variable.size});
+    }
   }
 
   const std::string& name() const override { return program_.name; }
@@ -36,8 +37,9 @@ class DecodedKernel final : public Kernel {
       const Launch& launch, const Environment& environment) const override {
     const __uint128_t threads =
         __uint128_t{launch.block.x} * launch.block.y * launch.block.z;
-    if (threads == 0 || threads > max_threads_)
+    if (threads == 0 || threads > max_threads_) {
       return Refuse("threads in a block, and at least one", max_threads_);
+    }
     if (launch.grid.x == 0 || launch.grid.y == 0 || launch.grid.z == 0) {
       return absl::FailedPreconditionError(
           absl::StrCat("kernel ", name(), ": the grid is empty"));
@@ -93,8 +95,9 @@ class ModuleParser {
                                      module_->variables);
       }
     }
-    if (!reader_.error().empty())
+    if (!reader_.error().empty()) {
       return absl::InvalidArgumentError(reader_.error());
+    }
     return std::move(module_);
   }
 
@@ -102,18 +105,22 @@ class ModuleParser {
   void ParseDirective() {
     const std::string_view directive = reader_.Next();
     if (directive == ".visible" || directive == ".weak" ||
-        directive == ".extern" || directive == ".common")
+        directive == ".extern" || directive == ".common") {
       return;
-    if (directive == ".target" || directive == ".file")
+    }
+    if (directive == ".target" || directive == ".file") {
       return reader_.SkipLine();
+    }
     if (directive == ".address_size") return reader_.Expect("64");
-    if (directive == ".entry" || directive == ".func")
+    if (directive == ".entry" || directive == ".func") {
       return ParseFunction(directive == ".entry");
+    }
     if (directive == ".global") return ParseVariable(Space::kGlobal);
     if (directive == ".const") return ParseVariable(Space::kConst);
     if (directive == ".shared") return ParseVariable(Space::kShared);
-    if (directive != ".pragma")
+    if (directive != ".pragma") {
       return reader_.Fail("unknown directive", directive);
+    }
     reader_.Next();
     reader_.Expect(";");
   }
@@ -125,8 +132,9 @@ class ModuleParser {
       std::vector<std::byte> bytes;
       if (reader_.Accept("=")) bytes = ParseInitializer(declaration.type);
       if (declaration.size != 0) {
-        if (bytes.size() > declaration.size)
+        if (bytes.size() > declaration.size) {
           reader_.Fail("too many values for", declaration.name);
+        }
         bytes.resize(declaration.size);
       }
       module_->variables.push_back({std::move(bytes), space == Space::kConst});
@@ -157,8 +165,9 @@ class ModuleParser {
     const std::string_view name = reader_.Next();
     if (is_generic) reader_.Expect(")");
     const auto found = scope_.variables.find(name);
-    if (found != scope_.variables.end())
+    if (found != scope_.variables.end()) {
       return found->second.address + reader_.ReadOffset();
+    }
     reader_.Fail("unknown name", name);
     return 0;
   }

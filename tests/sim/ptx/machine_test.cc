@@ -153,8 +153,9 @@ TEST(ControlTest, PassesArgumentsAndResults) {
         st.param.b32 [result], 5;
         ret;
       })"));
-  for (uint32_t t = 0; t < 32; ++t)
+  for (uint32_t t = 0; t < 32; ++t) {
     EXPECT_EQ(device.Output(t), t == 0 ? 99 : std::min(t, 5u));
+  }
 }
 
 TEST(ControlTest, SetsAConditional) {
@@ -195,8 +196,9 @@ TEST(ControlTest, LanesMeetAgainWhateverTheLayout) {
        }) {
     TestDevice device;
     ASSERT_OK(device.Run(body));
-    for (int t = 0; t < 32; ++t)
+    for (int t = 0; t < 32; ++t) {
       EXPECT_EQ(device.Output(t), 0xffffffff) << body;
+    }
   }
 }
 

@@ -76,8 +76,9 @@ class Resolver {
 
  private:
   bool ResolveIn(Space space, LaneMask lanes) {
-    if (space != Space::kGlobal && space != Space::kConst)
+    if (space != Space::kGlobal && space != Space::kConst) {
       return ResolveVariables(space, lanes);
+    }
     if (!ResolveGlobal(lanes)) return false;
     if (space == Space::kGlobal) CountTraffic(lanes);
     return true;
@@ -132,14 +133,16 @@ class Resolver {
     for (; lanes != 0; lanes &= lanes - 1) {
       const int i = std::countr_zero(lanes);
       const uint64_t address = addresses_[i];
-      if ((address & (size - 1)) != 0)
+      if ((address & (size - 1)) != 0) {
         return FailGlobal(i, "is misaligned",
                           absl::StatusCode::kInvalidArgument);
+      }
       if (!Contains(region, address)) {
         region = FindRegion(address);
-        if (!Contains(region, address))
+        if (!Contains(region, address)) {
           return FailGlobal(i, "is out of bounds",
                             absl::StatusCode::kOutOfRange);
+        }
       }
       bytes_[i] = region.bytes + (address - region.address);
       if (region.is_written == nullptr) continue;
@@ -160,8 +163,9 @@ class Resolver {
     LaneAddresses sorted;
     int count = 0;
     ForEachLane(lanes, [&](int i) { sorted[count++] = addresses_[i]; });
-    if (!std::is_sorted(sorted.begin(), sorted.begin() + count))
+    if (!std::is_sorted(sorted.begin(), sorted.begin() + count)) {
       std::sort(sorted.begin(), sorted.begin() + count);
+    }
     int distinct = 1, sectors = 1;
     for (int i = 1; i < count; ++i) {
       distinct += sorted[i] != sorted[i - 1];
@@ -198,13 +202,15 @@ class Resolver {
         return absl::StrCat("offset ", offset, " of ", kind, " variable ",
                             variable.name, " (", size, " bytes)");
       };
-      if (offset < 0 || offset + size_ > size)
+      if (offset < 0 || offset + size_ > size) {
         return Fail(i, place(), "is out of bounds",
                     absl::StatusCode::kOutOfRange);
+      }
       const uint64_t at = addresses_[i] = variable.begin + offset;
-      if ((at & (size_ - 1)) != 0)
+      if ((at & (size_ - 1)) != 0) {
         return Fail(i, place(), "is misaligned",
                     absl::StatusCode::kInvalidArgument);
+      }
       if (is_shared) {
         if (!block_.shared.Record(warp_.index, i, at, size_, access_,
                                   in_.is_strong)) {
@@ -220,9 +226,10 @@ class Resolver {
         return Fail(i, place(), "changes read-only memory");
       }
     }
-    if (is_shared)
+    if (is_shared) {
       block_.counters.bank_conflicts +=
           CountBankConflicts(addresses_, lanes, size_, access_);
+    }
     return true;
   }
 
@@ -342,8 +349,9 @@ void IsInSpace(const Instruction& in, Warp& warp, LaneMask lanes) {
   LaneMask inside = 0;
   ForEachLane(lanes, [&](int i) {
     const uint64_t window = warp.Read(in.operands[1])[i] >> kWindowShift;
-    if (std::max(static_cast<Space>(window), Space::kGlobal) == in.space)
+    if (std::max(static_cast<Space>(window), Space::kGlobal) == in.space) {
       inside |= LaneBit(i);
+    }
   });
   warp.WritePredicate(in.operands[0], lanes, inside);
 }
@@ -408,10 +416,12 @@ void DecodeTransfer(Statement& s, bool loads) {
   in.handler = loads ? Load : Store;
   const std::vector<Value>& values = s.operands()[loads ? 0 : 1].values;
   s.Require(in.count * in.type.bytes() <= 16, "an access has at most 16 bytes");
-  if (values.size() != in.count)
+  if (values.size() != in.count) {
     return s.Require(false, "the number of values is not that of the type");
-  for (int k = 0; k < in.count; ++k)
+  }
+  for (int k = 0; k < in.count; ++k) {
     s.BindValue(k, loads ? 'd' : 's', values[k]);
+  }
 }
 
 void DecodeAtomic(Statement& s) {
@@ -427,8 +437,9 @@ void DecodeAtomic(Statement& s) {
   in.is_strong = true;
   in.handler = Atomic;
   if (results == 1) s.BindValue(0, 'd', s.operands()[0].values[0]);
-  for (int k = 1; k <= sources; ++k)
+  for (int k = 1; k <= sources; ++k) {
     s.BindValue(k, 's', s.operands()[results + k].values[0]);
+  }
 }
 
 }  // namespace
@@ -437,8 +448,9 @@ void SetConditional(const Instruction& in, Warp& warp, LaneMask lanes) {
   Block& block = *warp.block;
   ForEachLane(lanes, [&](int i) {
     if (!block.fault.ok()) return;
-    if (!block.environment.set_conditional)
+    if (!block.environment.set_conditional) {
       return block.Fail(in, warp, i, "cudaGraphSetConditional needs a graph");
+    }
     const std::byte* local = block.LocalMemory(warp, i);
     const absl::Status status =
         block.environment.set_conditional(LoadBits(local + in.operands[0], 8),

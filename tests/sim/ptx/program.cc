@@ -39,8 +39,9 @@ Graph Successors(const Program& program) {
 std::vector<uint32_t> BackwardPostOrder(const Graph& successors) {
   Graph unvisited(successors.size());
   for (uint32_t node = 0; node < successors.size(); ++node) {
-    for (const uint32_t successor : successors[node])
+    for (const uint32_t successor : successors[node]) {
       unvisited[successor].push_back(node);
+    }
   }
   std::vector<bool> is_seen(successors.size());
   std::vector<uint32_t> order, stack(1, successors.size() - 1);
@@ -84,8 +85,9 @@ void FindJoins(Program& program) {
       changed |= std::exchange(dominator[*node], common) != common;
     }
   }
-  for (uint32_t pc = 0; pc < exit; ++pc)
+  for (uint32_t pc = 0; pc < exit; ++pc) {
     program.code[pc].join = dominator[pc] == exit ? kNowhere : dominator[pc];
+  }
 }
 
 }  // namespace xla_gpu::sim

@@ -125,8 +125,9 @@ bool SharedMemory::FollowsInWarp(const Users& users, int warp, int lane,
   } else if (users.time >= order.synced) {
     ForEachLane(users.lanes & ~LaneBit(lane), [&](int i) {
       if (order.follows.empty() ||
-          users.time >= order.follows[lane * kLanes + i])
+          users.time >= order.follows[lane * kLanes + i]) {
         rival = warp * kLanes + i;
+      }
     });
   }
   if (rival < 0) return true;

@@ -94,9 +94,10 @@ int Statement::TakeOneOf(std::initializer_list<std::string_view> modifiers) {
 
 int Statement::RequireOneOf(std::initializer_list<std::string_view> modifiers) {
   const int position = TakeOneOf(modifiers);
-  if (position < 0)
+  if (position < 0) {
     Require(false,
             "expected a modifier such as ." + std::string(*modifiers.begin()));
+  }
   return std::max(position, 0);
 }
 
@@ -163,8 +164,9 @@ void Statement::Require(bool condition, std::string_view complaint) {
 }
 
 std::string Statement::Finish() {
-  if (!modifiers_.empty())
+  if (!modifiers_.empty()) {
     Require(false, "unknown modifier ." + std::string(modifiers_.front()));
+  }
   return error_;
 }
 

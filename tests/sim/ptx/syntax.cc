@@ -77,8 +77,9 @@ bool Reader::Accept(std::string_view token) {
 }
 
 void Reader::Expect(std::string_view token) {
-  if (const std::string_view found = Next(); found != token)
+  if (const std::string_view found = Next(); found != token) {
     Fail("expected '" + std::string(token) + "' but found", found);
+  }
 }
 
 bool Reader::Until(std::string_view closer) {
