@@ -12,13 +12,6 @@ Dims WindowSizes(const Window& window) {
   return sizes;
 }
 
-std::span<Instruction* const> InputsOf(const Instruction& reduce) {
-  return reduce.operands().first(reduce.operand_count() / 2);
-}
-std::span<Instruction* const> InitsOf(const Instruction& reduce) {
-  return reduce.operands().last(reduce.operand_count() / 2);
-}
-
 // The position in the operand that the window for `output` selects, or -1.
 Value SelectInWindow(ElementEmitter& elements, const Instruction& scatter,
                      const Coordinates& output, const Index& at) {
@@ -44,6 +37,13 @@ Value SelectInWindow(ElementEmitter& elements, const Instruction& scatter,
 }
 
 }  // namespace
+
+std::span<Instruction* const> InputsOf(const Instruction& reduce) {
+  return reduce.operands().first(reduce.operand_count() / 2);
+}
+std::span<Instruction* const> InitsOf(const Instruction& reduce) {
+  return reduce.operands().last(reduce.operand_count() / 2);
+}
 
 void Place::Append(KernelBuilder& b, const Index& position, int64_t size,
                    int64_t spacing) {

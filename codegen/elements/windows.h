@@ -2,6 +2,7 @@
 #define XLA_GPU_CODEGEN_ELEMENTS_WINDOWS_H_
 
 #include <cstdint>
+#include <span>
 
 #include "codegen/elements/element_emitter.h"
 #include "hlo/patterns/heroes.h"
@@ -9,6 +10,10 @@
 // Operations whose every element is a short loop in one thread.
 
 namespace xla_gpu {
+
+// The two halves of the operands of a reduce or a reduce-window.
+std::span<Instruction* const> InputsOf(const Instruction& reduce);
+std::span<Instruction* const> InitsOf(const Instruction& reduce);
 
 // A place in an array, and whether it really is one rather than padding. The
 // coordinates are safe to load from either way.

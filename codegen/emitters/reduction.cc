@@ -150,8 +150,7 @@ class ReductionKernel {
     std::vector<Values> inits;
     std::vector<Variables> totals;
     for (const Instruction* reduce : stage.reduces) {
-      inits.push_back(elements.EmitEach(
-          reduce->operands().last(reduce->operand_count() / 2), 0));
+      inits.push_back(elements.EmitEach(InitsOf(*reduce), 0));
       totals.emplace_back(inits.back(),
                           FoldsEachRound(reduce)
                               ? 1
@@ -161,8 +160,7 @@ class ReductionKernel {
       for (size_t i = 0; i < totals.size(); ++i) {
         const Instruction& reduce = *stage.reduces[i];
         const Combiner combine(b_, *reduce.callee());
-        const Values inputs = elements.EmitEach(
-            reduce.operands().first(reduce.operand_count() / 2), at);
+        const Values inputs = elements.EmitEach(InputsOf(reduce), at);
         const Values before = totals[i].Get();
         totals[i].Set(
             FoldsEachRound(&reduce)

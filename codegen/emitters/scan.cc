@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/integer_math.h"
+#include "codegen/elements/windows.h"
 #include "codegen/emitters/fusion_emitter.h"
 
 namespace xla_gpu {
@@ -84,13 +85,9 @@ class ScanKernel {
   }
 
  private:
-  Values Init() {
-    return kernel_.elements.EmitEach(
-        scan_.operands().last(scan_.operand_count() / 2), 0);
-  }
+  Values Init() { return kernel_.elements.EmitEach(InitsOf(scan_), 0); }
   Values Inputs(const Index& at) {
-    return kernel_.elements.EmitEach(
-        scan_.operands().first(scan_.operand_count() / 2), at);
+    return kernel_.elements.EmitEach(InputsOf(scan_), at);
   }
 
   Values Extend(const Values& so_far, const Values& next) const {

@@ -19,6 +19,7 @@ cc_library(
         "//passes/fusion",
         "//passes/kernel_forms",
         "//passes/memory",
+        "//runtime",
         "//target",
         "//thunks",
     ],

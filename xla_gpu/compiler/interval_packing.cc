@@ -1,11 +1,11 @@
 #include "xla_gpu/compiler/interval_packing.h"
 
 #include <algorithm>
-#include <iterator>
-#include <map>
-#include <set>
+#include <optional>
 #include <tuple>
 #include <utility>
+
+#include "runtime/free_list.h"
 
 namespace xla_gpu {
 namespace {
@@ -16,46 +16,19 @@ class Heap {
   int64_t size() const { return size_; }
 
   int64_t Allocate(int64_t bytes) {
-    int64_t offset = size_;
-    if (const auto fit = by_size_.lower_bound({bytes, 0});
-        fit != by_size_.end()) {
-      offset = fit->second;
-    } else if (!holes_.empty() &&
-               holes_.rbegin()->first + holes_.rbegin()->second == size_) {
-      offset = holes_.rbegin()->first;
-    }
-    const int64_t available = offset < size_ ? Take(offset) : 0;
-    if (available > bytes) Add(offset + bytes, available - bytes);
-    size_ = std::max(size_, offset + bytes);
+    if (const std::optional<uint64_t> fit = holes_.Take(bytes)) return *fit;
+    // The new range merges with a hole at the end, so some may be left over.
+    holes_.Add(size_, bytes);
+    const int64_t offset = *holes_.Take(bytes);
+    if (offset < size_) holes_.Remove(offset + bytes);
+    size_ = offset + bytes;
     return offset;
   }
 
-  void Free(int64_t offset, int64_t bytes) {
-    if (holes_.contains(offset + bytes)) bytes += Take(offset + bytes);
-    if (const auto next = holes_.lower_bound(offset); next != holes_.begin()) {
-      if (const auto [start, length] = *std::prev(next);
-          start + length == offset) {
-        offset = start;
-        bytes += Take(start);
-      }
-    }
-    Add(offset, bytes);
-  }
+  void Free(int64_t offset, int64_t bytes) { holes_.Add(offset, bytes); }
 
  private:
-  void Add(int64_t offset, int64_t bytes) {
-    holes_[offset] = bytes;
-    by_size_.insert({bytes, offset});
-  }
-
-  int64_t Take(int64_t offset) {
-    const int64_t bytes = holes_.extract(offset).mapped();
-    by_size_.erase({bytes, offset});
-    return bytes;
-  }
-
-  std::map<int64_t, int64_t> holes_;  // Offset to size.
-  std::set<std::pair<int64_t, int64_t>> by_size_;
+  FreeList holes_;
   int64_t size_ = 0;
 };
 
