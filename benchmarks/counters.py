@@ -15,6 +15,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import programs
+from measuring import BUILT_TOOLS
 from programs import DISTRIBUTIONS, ToolError
 from report import Column, layout
 from targets import verdict
@@ -113,8 +114,7 @@ def tabulate(rows: Sequence[Row]) -> list[Column]:
 def main(words: Sequence[str]) -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("picks", nargs="*", help="workloads, by name or family; default all")
-    tools = Path(__file__).resolve().parent.parent / "bazel-bin/tools"
-    parser.add_argument("--tools", type=Path, default=tools, metavar="DIR")
+    parser.add_argument("--tools", type=Path, default=BUILT_TOOLS, metavar="DIR")
     flags = parser.parse_args(words)
     programs.keep_jax_on_the_cpu()
     rows = []

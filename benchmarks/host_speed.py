@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import math
 import runpy
 import statistics
 import time
@@ -13,12 +12,12 @@ from pathlib import Path
 import check_dump
 import jax
 import numpy as np
-from measuring import note
+from measuring import ROOT, note
 from programs import Arrays
 
 import xla_gpu
 
-GPT2 = Path(__file__).resolve().parent.parent / "examples/gpt2.py"
+GPT2 = ROOT / "examples/gpt2.py"
 GPT2_TOKENS = 20
 
 
@@ -107,7 +106,7 @@ def table(dumps: Sequence[Path], samples: int) -> str:
     for timing in timings:
         add(timing)
     if timings:
-        mean = math.exp(statistics.mean(math.log(t.ours / t.theirs) for t in timings))
+        mean = statistics.geometric_mean(t.ours / t.theirs for t in timings)
         lines.append(f"| Geometric mean of the dumps | | | {mean:.2f} |")
     add(time_gpt2(samples))
     return "\n".join(lines)

@@ -2,24 +2,20 @@
 
 from __future__ import annotations
 
-import argparse
 import functools
-import json
 import os
 import re
 import statistics
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import programs
 import report
 from matrix_cases import CASES, MODES
-from measuring import Deadline, last_json, note
+from measuring import Deadline, Session, attempt, last_json
 from programs import ToolError
-from report import CUBLASLT, PEER, Figures, Results
-
-AskPeer = Callable[[Sequence[str], Deadline], list[Figures]]
+from report import CUBLASLT, PEER, Figures
 
 
 def device_seconds(profile: str) -> float:
@@ -40,10 +36,8 @@ def check_library_ran(dumps: Path) -> None:
 class MatrixBench:
     """A stage is "compile", "run" on the GPU, or "host"."""
 
-    def __init__(
-        self, flags: argparse.Namespace, results: Results, folder: Path, ask_peer: AskPeer
-    ) -> None:
-        self.flags, self.results, self.programs, self.ask_peer = flags, results, folder, ask_peer
+    def __init__(self, session: Session) -> None:
+        self.session, self.flags, self.results = session, session.flags, session.results
 
     def systems(self, family: str, stage: str) -> list[str]:
         """The one under test comes first."""
@@ -55,11 +49,9 @@ class MatrixBench:
         has_peer = family == "attention" and self.flags.peer and not self.results.simulated
         return [*modes, PEER] if has_peer else modes
 
-    def command(self, tool: str, name: str, system: str) -> list[str]:
-        command = [str(self.flags.tools / tool), str(self.programs / f"{name}.hlo")]
-        if self.flags.tuning_spec and system != CUBLASLT:
-            command.append(f"--tuning_spec={self.flags.tuning_spec}")
-        return command + MODES[CASES[name].family][system]
+    def flags_of(self, name: str, system: str) -> list[str]:
+        tuning = [] if system == CUBLASLT else self.session.tuning_flags()
+        return tuning + MODES[CASES[name].family][system]
 
     @functools.cached_property
     def environment(self) -> dict[str, str]:
@@ -72,7 +64,7 @@ class MatrixBench:
     def time(self, name: str, stage: str, system: str, deadline: Deadline) -> Figures:
         """Products are timed by the device. Attention goes by the clock, as it must in OpenXLA."""
         by_device = CASES[name].family == "gemm"
-        command = self.command("hlo-run", name, system)
+        command = self.session.command("hlo-run", name) + self.flags_of(name, system)
         command += [f"--device={'host' if stage == 'host' else 'cuda'}"]
         command += [f"--repeat={self.flags.repeat}", "--profile" if by_device else "--stats"]
         samples = []
@@ -89,16 +81,15 @@ class MatrixBench:
 
     def measure(self, name: str, stage: str, system: str, deadline: Deadline) -> Figures:
         if stage == "compile":
-            command = [*self.command("hlo-opt", name, system), "--target=h100", "--stage=stats"]
-            return last_json(programs.run_tool(command, deadline.seconds_left()))
+            return self.session.compile(name, self.flags_of(name, system), deadline)
         if system == PEER:
-            sampling = [f"--repeat={self.flags.repeat}", f"--samples={self.flags.samples}"]
-            figures = self.ask_peer(["run", name, *sampling], deadline)[0]
+            words = ["run", name, *self.session.sampling_flags()]
+            figures = self.session.ask_peer(words, deadline)[0]
         else:
             figures = self.time(name, stage, system, deadline)
         if figures.get("seconds"):
-            work = json.loads((self.programs / f"{name}.json").read_text())
-            figures["flops_per_second"] = sum(work["flops"].values()) / figures["seconds"]
+            flops = sum(self.session.work_of(name)["flops"].values())
+            figures["flops_per_second"] = flops / figures["seconds"]
         return figures
 
     def measure_all(self, names: Sequence[str], stages: Sequence[str], deadline: Deadline) -> bool:
@@ -111,14 +102,10 @@ class MatrixBench:
         ]
         succeeded = True
         for i, (name, stage, system) in enumerate(steps):
-            try:
-                figures = self.measure(name, stage, system, deadline.share(min(len(steps) - i, 8)))
-            except ToolError as error:
-                figures = {"error": str(error)}
-                succeeded &= system in {CUBLASLT, PEER}
-            self.results.cases.setdefault(name, {}).setdefault(stage, {})[system] = figures
-            note(f"{stage} {name}, {system}: {figures.get('error', 'done')}")
-            self.results.save(self.flags.out / "results.json")
+            share = deadline.share(min(len(steps) - i, 8))
+            figures = attempt(self.measure, name, stage, system, share)
+            succeeded &= "error" not in figures or system in {CUBLASLT, PEER}
+            self.session.record(name, stage, system, figures)
         return succeeded
 
     def tables(self, names: Sequence[str], stages: Sequence[str]) -> str:
@@ -131,3 +118,10 @@ class MatrixBench:
                 parts.append(report.case_table(self.results, cases, stage, systems))
                 parts += report.failure_lines(self.results, cases, stage)
         return "\n".join(parts)
+
+    def measure_and_print(self, names: Sequence[str], runs: bool, deadline: Deadline) -> bool:
+        stages = ["compile"] * (self.flags.only in {None, "compile"})
+        stages += ["run"] * (runs and self.flags.only != "sweep") + ["host"] * self.flags.host
+        succeeded = self.measure_all(names, stages, deadline)
+        print(self.tables(names, stages))
+        return succeeded
