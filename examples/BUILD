@@ -4,17 +4,19 @@ package(default_visibility = ["//:above_api"])
 
 exports_files(["transformer.hlo"])
 
-cc_binary(
-    name = "ahead_of_time",
-    srcs = ["ahead_of_time.cc"],
-    deps = ["//xla_gpu"],
-)
-
-cc_binary(
-    name = "quickstart",
-    srcs = ["quickstart.cc"],
-    deps = ["//xla_gpu"],
-)
+[
+    cc_binary(
+        name = name,
+        srcs = [name + ".cc"],
+        deps = ["//xla_gpu"],
+    )
+    for name in [
+        "ahead_of_time",
+        "host_call",
+        "quickstart",
+        "several_devices",
+    ]
+]
 
 cc_binary(
     name = "transformer",

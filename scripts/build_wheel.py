@@ -13,8 +13,8 @@ from pathlib import Path
 import build_backend
 import elf
 import install
+from build_backend import ROOT
 
-ROOT = Path(__file__).resolve().parent.parent
 # The package calls the library through ctypes, so any Python will do.
 TAG = f"py3-none-{elf.PLATFORM}"
 WHEEL = f"Wheel-Version: 1.0\nGenerator: xla_gpu\nRoot-Is-Purelib: false\nTag: {TAG}\n"

@@ -11,8 +11,8 @@ from pathlib import Path
 
 import elf
 import install
+from build_backend import ROOT
 
-ROOT = Path(__file__).resolve().parent.parent
 BUILT = ROOT / "bazel-bin"
 NAME = "xla_gpu-kit"
 MOST_MIB = 55
@@ -60,7 +60,7 @@ def stage(kit: Path) -> None:
     commit = subprocess.run(describe, capture_output=True, text=True, check=False, cwd=ROOT).stdout
     (kit / "version.txt").write_text(commit)
     install.add_licenses(kit / "licenses")
-    shutil.copy(ROOT / "docs/benchmarks.md", kit / "README.md")
+    shutil.copy(ROOT / "docs/gpu_kit.md", kit / "README.md")
     (kit / "run").write_text(RUN)
     (kit / "run").chmod(0o755)
 

@@ -11,8 +11,8 @@ from pathlib import Path
 
 import build_backend
 import elf
+from build_backend import ROOT
 
-ROOT = Path(__file__).resolve().parent.parent
 BUILT = ROOT / "bazel-bin/packaging"
 LIBRARY = "libxla_gpu.so"
 TOOLS = ["hlo-opt", "hlo-run", "hlo-tune"]
