@@ -4,24 +4,13 @@ import json
 import os
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
-
-ROOT = Path(__file__).parent.parent
-SIMULATOR = {
-    "LD_LIBRARY_PATH": f"{ROOT}/bazel-bin/tests/sim/cuda:{ROOT}/bazel-bin/tests/sim/libraries"
-}
+from checkout import ROOT, SIMULATOR
 
 
 @pytest.fixture(scope="module")
 def programs(tmp_path_factory):
-    targets = [
-        "//tools:hlo-run",
-        "//tests/sim/cuda:libcuda.so.1",
-        "//tests/sim/libraries:stand_ins",
-    ]
-    subprocess.run(["bazel", "build", *targets], cwd=ROOT, capture_output=True, check=True)
     folder = tmp_path_factory.mktemp("workloads")
     export = [sys.executable, "benchmarks/check.py", f"--export={folder}"]
     subprocess.run(export, cwd=ROOT, check=True)

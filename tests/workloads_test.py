@@ -3,25 +3,9 @@
 import os
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
-
-ROOT = Path(__file__).parent.parent
-SIMULATOR = {
-    "LD_LIBRARY_PATH": f"{ROOT}/bazel-bin/tests/sim/cuda:{ROOT}/bazel-bin/tests/sim/libraries"
-}
-
-
-@pytest.fixture(scope="module", autouse=True)
-def _build():
-    targets = [
-        "//tools:hlo-run",
-        "//packaging:libxla_gpu.so",
-        "//tests/sim/cuda:libcuda.so.1",
-        "//tests/sim/libraries:stand_ins",
-    ]
-    subprocess.run(["bazel", "build", *targets], cwd=ROOT, capture_output=True, check=True)
+from checkout import ROOT, SIMULATOR
 
 
 # The readers are the same for every device, and the simulator is slow, so StableHLO text skips it.

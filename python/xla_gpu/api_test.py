@@ -1,20 +1,18 @@
 """The Python package, and through it the C API, on the host device."""
 
 import gc
-import subprocess
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import jax
 import jax.numpy as jnp
 import ml_dtypes
 import numpy as np
 import pytest
+from checkout import ROOT
 
 import xla_gpu
 from xla_gpu import _c_api
 
-ROOT = Path(__file__).parents[2]
 SOFTMAX = ROOT / "examples/softmax.hlo"
 ACCUMULATE = """
 HloModule accumulate, input_output_alias={ {0}: (0, {}) }
@@ -28,12 +26,6 @@ ENTRY main {
 }"""
 TOTAL = np.full((2, 3), 0.5, np.float32)
 X = np.arange(6, dtype=np.int32).reshape(2, 3)
-
-
-@pytest.fixture(scope="module", autouse=True)
-def library():
-    build = ["bazel", "build", "//packaging:libxla_gpu.so"]
-    subprocess.run(build, cwd=ROOT, capture_output=True, check=True)
 
 
 @pytest.fixture

@@ -1,8 +1,6 @@
 """`fp8.einsum`: its values and gradients on JAX's CPU, and what it compiles to."""
 
 import functools
-import subprocess
-from pathlib import Path
 
 import jax
 import jax.numpy as jnp
@@ -13,12 +11,6 @@ import xla_gpu
 from xla_gpu import fp8
 
 SUBSCRIPTS = "...mk,nk->...nm"
-
-
-@pytest.fixture(scope="module", autouse=True)
-def library():
-    build = ["bazel", "build", "//packaging:libxla_gpu.so"]
-    subprocess.run(build, cwd=Path(__file__).parents[2], capture_output=True, check=True)
 
 
 def arrays():

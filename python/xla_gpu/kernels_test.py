@@ -10,10 +10,10 @@ from pathlib import Path
 import jax
 import numpy as np
 import pytest
+from checkout import ROOT, SIMULATOR
 
 import xla_gpu
 
-ROOT = Path(__file__).parents[2]
 PTXAS = shutil.which("ptxas")
 X = jax.ShapeDtypeStruct((8,), np.uint32)
 # second[i] += first[i], and third[i] = i.
@@ -69,18 +69,6 @@ amdhsa.kernels:
 """
 
 
-@pytest.fixture(scope="module", autouse=True)
-def libraries():
-    build = [
-        "bazel",
-        "build",
-        "//packaging:libxla_gpu.so",
-        "//tests/sim/cuda:libcuda.so.1",
-        "//tests/sim/libraries:stand_ins",
-    ]
-    subprocess.run(build, cwd=ROOT, capture_output=True, check=True)
-
-
 def compile_ptx(ptx):
     kernel = xla_gpu.ptx_call(ptx, [X, X], grid=1, block=8)
     return xla_gpu.compile(jax.jit(kernel).lower(X), "h100").contents
@@ -105,9 +93,8 @@ def newer_ptxas(folder):
 def run_on_simulator(program):
     environment = os.environ | {
         "JAX_PLATFORMS": "xla_gpu",
-        "LD_LIBRARY_PATH": f"{ROOT}/bazel-bin/tests/sim/cuda:{ROOT}/bazel-bin/tests/sim/libraries",
         "PYTHONPATH": str(ROOT / "python"),
-        "XLA_GPU_DEVICE": "cuda",
+        **SIMULATOR,
     }
     start = "import jax, numpy as np, xla_gpu\nx = np.arange(10, 18, dtype=np.uint32)\n"
     command = [sys.executable, "-c", start + program]

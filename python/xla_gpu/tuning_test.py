@@ -4,23 +4,16 @@ import dataclasses
 import json
 import re
 import subprocess
-from pathlib import Path
 
 import jax
 import jax.numpy as jnp
 import pytest
+from checkout import ROOT
 
 import xla_gpu
 from xla_gpu import Config, Rule, Spec, XlaGpuError
 
-ROOT = Path(__file__).parents[2]
 SOFTMAX = ROOT / "examples/softmax.hlo"
-
-
-@pytest.fixture(scope="module", autouse=True)
-def library():
-    build = ["bazel", "build", "//packaging:libxla_gpu.so", "//tools:hlo-opt"]
-    subprocess.run(build, cwd=ROOT, capture_output=True, check=True)
 
 
 def test_two_skus_share_an_architecture_and_its_intrinsics():

@@ -6,7 +6,8 @@ import sys
 
 import commands
 import pytest
-from pages import PAGES, ROOT, blocks_of, contains
+from checkout import ROOT
+from pages import PAGES, blocks_of, contains
 
 RUNNABLE = {"sh", "python"}
 # Each block is a shell of its own, which takes over the variables of the one before.
@@ -14,11 +15,6 @@ SHELL_START = """set -aeo pipefail
 [[ ! -e .variables ]] || source .variables
 trap 'declare -px > .variables' EXIT
 """
-
-
-@pytest.fixture(scope="module", autouse=True)
-def _build():
-    subprocess.run([ROOT / "dev", "build"], capture_output=True, check=True)
 
 
 @pytest.fixture

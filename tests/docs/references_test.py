@@ -4,7 +4,8 @@ import re
 import subprocess
 
 import pytest
-from pages import PAGES, ROOT, anchors_of, blocks_of, contains, prose_of
+from checkout import ROOT
+from pages import PAGES, anchors_of, blocks_of, contains, prose_of
 
 # Where an excerpt in each language may come from.
 SOURCES = {
@@ -60,7 +61,6 @@ def test_the_readme_lists_every_page():
     ("tool", "page"), [("hlo-opt", "tools.md"), ("hlo-run", "tools.md"), ("hlo-tune", "tuning.md")]
 )
 def test_every_flag_is_described(tool, page):
-    subprocess.run([ROOT / "dev", "build"], capture_output=True, check=True)
     flags = set(re.findall(r"^  --([\w-]+)", output_of(tool, "--help"), re.MULTILINE))
     described = re.findall(r"`--([\w-]+)", prose_of(ROOT / "docs" / page))
     options = re.findall(r"`(\w+)`", prose_of(ROOT / "docs/options.md"))

@@ -9,20 +9,9 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+from checkout import ROOT, SIMULATOR
 
-ROOT = Path(__file__).parents[2]
-STAND_INS = {"cuda": "libcuda.so.1", "nccl": "libnccl.so.2", "libraries": "stand_ins"}
-SIMULATOR = {
-    "XLA_GPU_DEVICE": "cuda",
-    "LD_LIBRARY_PATH": ":".join(str(ROOT / "bazel-bin/tests/sim" / name) for name in STAND_INS),
-}
 PRELUDE = "import jax, jax.numpy as jnp, numpy as np\n"
-
-
-@pytest.fixture(scope="module", autouse=True)
-def _build():
-    targets = ["//packaging:libxla_gpu.so", *(f"//tests/sim/{n}:{f}" for n, f in STAND_INS.items())]
-    subprocess.run(["bazel", "build", *targets], cwd=ROOT, capture_output=True, check=True)
 
 
 def python(*arguments, status=0, **variables):

@@ -12,6 +12,7 @@ from pathlib import Path
 import jax
 import jax.numpy as jnp
 import pytest
+from checkout import ROOT
 from jax import lax
 from jax._src.interpreters import mlir
 from jax.sharding import AbstractMesh, NamedSharding, PartitionSpec
@@ -19,15 +20,8 @@ from jaxlib.mlir import ir
 from jaxlib.mlir.dialects import stablehlo
 
 P = PartitionSpec
-ROOT = Path(__file__).parents[2]
 LINE = AbstractMesh((4,), ("x",))
 COLLECTIVE = r" (all-gather|all-reduce|all-to-all|collective-\w+|reduce-scatter)(?:-start)?\("
-
-
-@pytest.fixture(scope="module", autouse=True)
-def _build():
-    targets = ["//tools:hlo-opt", "//packaging:libxla_gpu.so"]
-    subprocess.run(["bazel", "build", *targets], cwd=ROOT, capture_output=True, check=True)
 
 
 @pytest.fixture

@@ -29,15 +29,6 @@ OLD_VERSIONS = [
 ]
 
 
-@pytest.fixture(scope="module")
-def _tools():
-    targets = ["//tools:hlo-opt", "//tools:hlo-run"]
-    subprocess.run(["bazel", "build", *targets], cwd=ROOT, capture_output=True, check=True)
-
-
-pytestmark = pytest.mark.usefixtures("_tools")
-
-
 def tool(name, contents, *flags):
     command = [ROOT / "bazel-bin/tools" / name, "-", *flags]
     contents = contents.encode() if isinstance(contents, str) else contents

@@ -8,17 +8,11 @@ import sys
 from pathlib import Path
 
 import pytest
+from checkout import ROOT
 
-ROOT = Path(__file__).parents[2]
 TUNE = "hlo-tune examples/softmax.hlo --device=host --samples=1"
 ASSEMBLY = "hlo-opt examples/softmax.hlo --target=host --stage=asm"
 TIMING = re.compile(r"^# ([\d.]+) us: (.*)$", re.MULTILINE)
-
-
-@pytest.fixture(scope="module", autouse=True)
-def tools():
-    build = ["bazel", "build", *(f"//tools:hlo-{name}" for name in ("opt", "run", "tune"))]
-    subprocess.run(build, cwd=ROOT, capture_output=True, check=True)
 
 
 @pytest.fixture(autouse=True)
