@@ -395,6 +395,44 @@ TEST_P(KernelsTest, MathFunctions) {
   }
 }
 
+TEST_P(KernelsTest, LogisticReachesTheSubnormals) {
+  ASSERT_OK_AND_ASSIGN(const auto module, ParseModule(Hlo(R"(
+    x = f32[2] parameter(0)
+    ROOT y = f32[2] logistic(x))")));
+  const Literal x = Literal::FromValues(Shape(ElementType::kF32, {2}),
+                                        std::vector<float>{-89, -100});
+  ASSERT_OK_AND_ASSIGN(const Literal y, Run(*module, {&x, 1}));
+  EXPECT_FLOAT_EQ(y.ToVector<float>()[0], 2.2273635e-39F);
+  EXPECT_NEAR(y.GetDouble(1), 3.72e-44, 3e-45);
+}
+
+// Back ends take any NaN to be as good as that of the square root.
+TEST_P(KernelsTest, ANanThatIsChosenOverASquareRootKeepsItsBits) {
+  for (const char* bits : {"32", "64"}) {
+    for (const int count : {7, 4096}) {
+      EXPECT_OK(MatchesExactly(Hlo(R"(
+        x = f$0[$1] parameter(0)
+        y = f$0[$1] parameter(1)
+        zero = f$0[] constant(0)
+        plus = f$0[] constant(nan)
+        minus = f$0[] constant(-nan)
+        zeros = f$0[$1] broadcast(zero), dimensions={}
+        pluses = f$0[$1] broadcast(plus), dimensions={}
+        minuses = f$0[$1] broadcast(minus), dimensions={}
+        x_root = f$0[$1] sqrt(x)
+        y_root = f$0[$1] sqrt(y)
+        is_nan = pred[$1] compare(x_root, x_root), direction=NE
+        is_negative = pred[$1] compare(y, zeros), direction=LT
+        a = f$0[$1] select(is_nan, pluses, x_root)
+        b = f$0[$1] select(is_negative, minuses, y_root)
+        a_bits = s$0[$1] bitcast-convert(a)
+        b_bits = s$0[$1] bitcast-convert(b)
+        ROOT t = (s$0[$1], s$0[$1]) tuple(a_bits, b_bits))",
+                                   bits, count)));
+    }
+  }
+}
+
 // The f32 inputs have every upper half, and the lower halves around a tie.
 TEST_P(KernelsTest, NarrowFloatsRoundAsTheEvaluatorDoes) {
   for (const char* type :

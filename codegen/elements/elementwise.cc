@@ -135,6 +135,13 @@ Value Sign(const Value& x) {
   return Cast(x > 0, x.type) - Cast(x < 0, x.type);
 }
 
+// The exponent is never positive: e^-x overflows before the result underflows.
+Value Logistic(const Value& x, const Target& target) {
+  const Value small = VectorMath("exp", -Math("absf", x), target);
+  const Value numerator = Select(x < 0, small, 1);
+  return numerator / (small + 1);
+}
+
 // Operations whose result is of its type already.
 Value EmitExact(const Instruction& instruction, const Values& operands) {
   const Value& x = operands[0];
@@ -198,7 +205,7 @@ Value EmitUnrounded(const Instruction& instruction, const Values& operands,
       return IsFloat(x.type) ? x / operands[1]
                              : DivideIntegers(opcode, x, operands[1]);
     case kLogistic:
-      return Number(x, 1) / (VectorMath("exp", -x, target) + 1);
+      return Logistic(x, target);
     case kMultiply:
       return x * operands[1];
     case kNegate:

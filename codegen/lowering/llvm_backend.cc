@@ -3,6 +3,7 @@
 
 #include "base/status_macros.h"
 #include "codegen/lowering/backend.h"
+#include "codegen/lowering/chosen_nans.h"
 #include "codegen/lowering/indirect_arguments.h"
 #include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/IR/LegacyPassManager.h"
@@ -137,6 +138,7 @@ absl::Status LlvmBackend::Optimize(llvm::Module& module,
     }
   }
   passes.run(module, modules);
+  KeepChosenNans(module);
   FollowIndirectArguments(module);
   if (dumps.llvm != nullptr) llvm::raw_string_ostream(*dumps.llvm) << module;
   return absl::OkStatus();
