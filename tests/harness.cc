@@ -12,6 +12,7 @@
 #include "hlo/data/compare.h"
 #include "hlo/data/random_literal.h"
 #include "hlo/evaluator/evaluator.h"
+#include "xla_gpu/group.h"
 
 namespace xla_gpu {
 namespace {
@@ -31,11 +32,29 @@ Literal SmallIntegers(const Shape& shape, std::mt19937_64& random) {
   return literal;
 }
 
-std::vector<Literal> ArraysOf(const Literal& literal) {
-  std::vector<Literal> arrays = literal.Leaves();
-  std::erase_if(arrays,
-                [](const Literal& leaf) { return !leaf.shape().is_array(); });
-  return arrays;
+// A buffer for each array within `values`.
+absl::StatusOr<std::vector<Buffer>> UploadArrays(
+    const Client& client, std::span<const Literal> values) {
+  std::vector<Buffer> buffers;
+  for (const Literal& leaf :
+       Literal::Tuple({values.begin(), values.end()}).Leaves()) {
+    if (!leaf.shape().is_array()) continue;
+    ASSIGN_OR_RETURN(Buffer buffer, client.Upload(leaf));
+    buffers.push_back(std::move(buffer));
+  }
+  return buffers;
+}
+
+absl::StatusOr<Literal> DownloadResult(const Module& module,
+                                       std::span<const Buffer> buffers) {
+  const Shape& shape = module.entry()->root()->shape();
+  std::vector<Literal> leaves;
+  auto next = buffers.begin();
+  for (const Shape& leaf : shape.Leaves()) {
+    ASSIGN_OR_RETURN(leaves.emplace_back(),
+                     leaf.is_array() ? (next++)->Download() : Literal(leaf));
+  }
+  return Literal::FromLeaves(shape, leaves);
 }
 
 template <typename Draw, typename Run, typename Compare>
@@ -72,23 +91,32 @@ absl::StatusOr<Literal> EndToEndTest::Run(const Module& module,
                                           uint64_t seed, bool donate) {
   ASSIGN_OR_RETURN(const Client client, OpenClient(seed));
   ASSIGN_OR_RETURN(const Executable executable, client.Compile(module));
-  std::vector<Buffer> inputs;
-  for (const Literal& array :
-       ArraysOf(Literal::Tuple({arguments.begin(), arguments.end()}))) {
-    ASSIGN_OR_RETURN(Buffer input, client.Upload(array));
-    inputs.push_back(std::move(input));
-  }
+  ASSIGN_OR_RETURN(const std::vector<Buffer> inputs,
+                   UploadArrays(client, arguments));
   ASSIGN_OR_RETURN(
       const std::vector<Buffer> results,
       executable.Run(inputs, {.donate = AllDims(donate ? inputs.size() : 0)}));
-  const Shape& shape = module.entry()->root()->shape();
-  std::vector<Literal> leaves;
-  auto result = results.begin();
-  for (const Shape& leaf : shape.Leaves()) {
-    ASSIGN_OR_RETURN(leaves.emplace_back(),
-                     leaf.is_array() ? (result++)->Download() : Literal(leaf));
+  return DownloadResult(module, results);
+}
+
+absl::StatusOr<std::vector<Literal>> EndToEndTest::RunOnGroup(
+    const Module& module, std::span<const std::vector<Literal>> arguments,
+    uint64_t seed) {
+  std::vector<Client> clients;
+  std::vector<std::vector<Buffer>> inputs;
+  for (const std::vector<Literal>& own : arguments) {
+    ASSIGN_OR_RETURN(Client client, OpenClient(seed + clients.size()));
+    ASSIGN_OR_RETURN(inputs.emplace_back(), UploadArrays(client, own));
+    clients.push_back(std::move(client));
   }
-  return Literal::FromLeaves(shape, leaves);
+  ASSIGN_OR_RETURN(const Group group, Group::Create(std::move(clients)));
+  ASSIGN_OR_RETURN(const GroupExecutable executable, group.Compile(module));
+  ASSIGN_OR_RETURN(const auto outputs, executable.Run(inputs));
+  std::vector<Literal> results;
+  for (const std::vector<Buffer>& own : outputs) {
+    ASSIGN_OR_RETURN(results.emplace_back(), DownloadResult(module, own));
+  }
+  return results;
 }
 
 absl::Status EndToEndTest::MatchesExactly(std::string_view hlo) {

@@ -28,6 +28,10 @@ class EndToEndTest : public testing::TestWithParam<std::string> {
   static absl::StatusOr<Literal> Run(const Module& module,
                                      std::span<const Literal> arguments,
                                      uint64_t seed = 0, bool donate = false);
+  // The same with a client for each list of arguments. Not for "cuda".
+  static absl::StatusOr<std::vector<Literal>> RunOnGroup(
+      const Module& module, std::span<const std::vector<Literal>> arguments,
+      uint64_t seed);
 
   // Whether `hlo` gives the evaluator's bits when its arguments are seeded
   // integers of either sign, which keep sums exact in any order.

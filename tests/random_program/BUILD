@@ -12,13 +12,19 @@ cc_library(
         ],
         exclude = [
             "*_test.cc",
+            "leeway.h",
             "random_program.h",
         ],
     ),
-    hdrs = ["random_program.h"],
+    hdrs = [
+        "leeway.h",
+        "random_program.h",
+    ],
     deps = [
         "//base",
         "//hlo",
+        "//hlo/data",
+        "//hlo/evaluator",
         "//hlo/math",
     ],
 )

@@ -3,7 +3,7 @@
 
 #include "tests/random_program/steps.h"
 
-namespace xla_gpu {
+namespace xla_gpu::random_program {
 namespace {
 
 using enum ElementType;
@@ -15,18 +15,6 @@ std::vector<Value> SomeValues(Scope& scope) {
     values.push_back(scope.Any());
   }
   return values;
-}
-
-std::vector<Instruction*> InstructionsOf(const std::vector<Value>& values) {
-  std::vector<Instruction*> instructions(values.size());
-  std::ranges::transform(values, instructions.begin(), &Value::x);
-  return instructions;
-}
-
-std::vector<double> BoundsOf(const std::vector<Value>& values) {
-  std::vector<double> bounds(values.size());
-  std::ranges::transform(values, bounds.begin(), &Value::bound);
-  return bounds;
 }
 
 // A tuple, which may have a tuple in it, or perhaps a single array as it is.
@@ -60,6 +48,20 @@ Value NextState(Scope& body, const std::vector<Value>& state, size_t i,
   return body.Converted(AddElementwiseOn(body, own), own.type());
 }
 
+Instruction* CallInBackground(Scope& scope, Computation* callee,
+                              const std::vector<Value>& arguments) {
+  HloBuilder& b = scope.builder();
+  const Shape& result = callee->root()->shape();
+  const Shape state = Shape::Tuple(
+      {Shape::Tuple(ShapesOf(arguments)), result, Shape::Scalar(kS32)});
+  Instruction* started = b.Add(kAsyncStart, state, InstructionsOf(arguments),
+                               AsyncAttrs(), {callee});
+  if (scope.dice().Chance(50)) {
+    started = b.Add(kAsyncUpdate, state, {started}, AsyncAttrs());
+  }
+  return b.Add(kAsyncDone, result, {started}, AsyncAttrs());
+}
+
 }  // namespace
 
 void AddCall(Scope& scope) {
@@ -78,6 +80,10 @@ void AddCall(Scope& scope) {
   std::vector<Value> results = {body.values().back()};
   if (body.dice().Chance(40)) results.push_back(body.Any());
   Computation* callee = body.Finish(Pack(body, results));
+  if (scope.ChanceIfFull(25)) {
+    return scope.KeepAll(CallInBackground(scope, callee, arguments),
+                         BoundsOf(results));
+  }
   // Two calls share the callee now and then.
   for (int n = !is_fusion && scope.dice().Chance(20) ? 2 : 1; n > 0; --n) {
     scope.KeepAll(
@@ -211,4 +217,22 @@ void AddPlumbing(Scope& scope) {
   }
 }
 
-}  // namespace xla_gpu
+void AddRarePlumbing(Scope& scope) {
+  HloBuilder& b = scope.builder();
+  const Opcode opcode =
+      scope.dice().OneOf({kCopyStart, kDomain, kGetDimensionSize});
+  const Value x = scope.Any(1);
+  if (opcode == kGetDimensionSize) {
+    const DimensionsAttrs attrs = {{scope.dice().Between(0, x.rank() - 1)}};
+    scope.Keep(b.Add(opcode, Shape::Scalar(kS32), {x.x}, attrs), kUnbounded);
+  } else if (opcode == kDomain) {
+    scope.Keep(b.Add(opcode, x.shape(), {x.x}), x.bound);
+  } else {
+    const Shape state =
+        Shape::Tuple({x.shape(), x.shape(), Shape::Scalar(kU32)});
+    scope.Keep(b.Add(kCopyDone, x.shape(), {b.Add(opcode, state, {x.x})}),
+               x.bound);
+  }
+}
+
+}  // namespace xla_gpu::random_program

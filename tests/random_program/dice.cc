@@ -6,11 +6,12 @@
 
 #include "base/float_codec.h"
 
-namespace xla_gpu {
+namespace xla_gpu::random_program {
 
 namespace {
 
 using enum ElementType;
+using Limits = std::numeric_limits<double>;
 
 Shape PartsOf(const Shape& complex) {
   return Shape(PartType(complex.type()), {complex.element_count(), 2});
@@ -95,8 +96,30 @@ Literal Dice::Small(const Shape& shape) {
   return array;
 }
 
+Literal Dice::Special(const Shape& shape) {
+  if (IsComplex(shape.type())) return Special(PartsOf(shape)).Reshaped(shape);
+  Literal array = Small(shape);
+  const int64_t count = shape.element_count();
+  // This type would turn an infinity into a number that is not small.
+  const bool is_finite = shape.type() == kF4E2M1FN;
+  if (Chance(20)) {
+    // A sum is -0 only if all its terms are.
+    for (int64_t i = 0; i < count; ++i) array.SetDouble(i, -0.0);
+  }
+  // Mostly few, or every long sum would be NaN.
+  for (int64_t n = std::min(count, Chance(80) ? Between(0, 3) : count / 4);
+       n > 0; --n) {
+    const double magnitude =
+        is_finite ? 0
+                  : OneOf({0.0, Limits::infinity(), Limits::infinity(),
+                           Limits::quiet_NaN()});
+    const int64_t i = Between(0, count - 1);
+    array.SetDouble(i, Chance(50) ? magnitude : -magnitude);
+  }
+  return array;
+}
+
 Literal Dice::Wild(const Shape& shape) {
-  using Limits = std::numeric_limits<double>;
   const ElementType type = shape.type();
   if (IsComplex(type)) return Wild(PartsOf(shape)).Reshaped(shape);
   Literal array = Small(shape);
@@ -134,4 +157,4 @@ Literal Dice::Indices(const Shape& shape, int64_t limit) {
   return array;
 }
 
-}  // namespace xla_gpu
+}  // namespace xla_gpu::random_program

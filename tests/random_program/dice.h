@@ -8,7 +8,7 @@
 #include "hlo/literal.h"
 #include "hlo/shape.h"
 
-namespace xla_gpu {
+namespace xla_gpu::random_program {
 
 // Roughly the most elements of an array, which keeps the evaluator quick.
 inline constexpr int64_t kMaxElements = 20000;
@@ -40,6 +40,8 @@ class Dice {
 
   // Whole numbers up to `kSmallBound`.
   Literal Small(const Shape& shape);
+  // The same, with some NaNs, infinities and negative zeros.
+  Literal Special(const Shape& shape);
   // With fractions, extremes, NaNs and infinities.
   Literal Wild(const Shape& shape);
   // Mostly from 0 to `limit`, and sometimes just or far outside.
@@ -49,6 +51,6 @@ class Dice {
   std::mt19937_64 random_;
 };
 
-}  // namespace xla_gpu
+}  // namespace xla_gpu::random_program
 
 #endif  // XLA_GPU_TESTS_RANDOM_PROGRAM_DICE_H_

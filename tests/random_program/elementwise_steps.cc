@@ -3,7 +3,7 @@
 
 #include "tests/random_program/steps.h"
 
-namespace xla_gpu {
+namespace xla_gpu::random_program {
 namespace {
 
 using enum ElementType;
@@ -86,9 +86,8 @@ Instruction* Compare(Scope& scope, Value x) {
   Value y = Partner(scope, x, x.type());
   const bool total_order = IsFloat(x.type()) && scope.dice().Chance(20);
   if (total_order) {
-    // This order sees the sign of a NaN, which arithmetic leaves open.
-    x = scope.Tamed(x);
-    y = scope.Tamed(y);
+    x = scope.WithKnownBits(x);
+    y = scope.WithKnownBits(y);
   }
   return scope.builder().Compare(
       static_cast<Comparison>(scope.dice().Between(0, 5)), x.x, y.x,
@@ -138,8 +137,7 @@ Value AddElementwiseOn(Scope& scope, Value x) {
 void AddElementwise(Scope& scope) { AddElementwiseOn(scope, scope.Any()); }
 
 void AddBitcastConvert(Scope& scope) {
-  // The bits of a NaN are open, so none goes in.
-  Value x = scope.Tamed(scope.Any());
+  Value x = scope.WithKnownBits(scope.Any());
   if (x.type() == kPred) x = scope.Converted(x, kU8);
   const ElementType type = scope.dice().NumberType();
   const int from_bits = BitWidth(x.type());
@@ -153,7 +151,7 @@ void AddBitcastConvert(Scope& scope) {
   }
   if (from_bits > to_bits) dims.push_back(parts);
   if (from_bits < to_bits) {
-    x = scope.Tamed(scope.Shaped(x.type(), Join(dims, {parts})));
+    x = scope.WithKnownBits(scope.Shaped(x.type(), Join(dims, {parts})));
   }
   scope.Keep(scope.builder().Add(kBitcastConvert, Shape(type, dims), {x.x}),
              kUnbounded);
@@ -177,17 +175,11 @@ void AddMap(Scope& scope) {
              result.bound);
 }
 
-void AddRandomBits(Scope& scope) {
-  Dice& dice = scope.dice();
-  const auto algorithm = static_cast<RngAlgorithm>(dice.Between(0, 2));
-  const Value state = scope.Shaped(
-      kU64, {algorithm == RngAlgorithm::kThreeFry ? 2 : dice.Between(2, 3)});
-  const Shape bits(dice.OneOf({kU8, kU16, kU32, kU32, kU64}),
-                   dice.Sizes(dice.Between(0, 3), 2000));
-  scope.KeepAll(
-      scope.builder().Add(kRngBitGenerator, Shape::Tuple({state.shape(), bits}),
-                          {state.x}, RngBitGeneratorAttrs{algorithm}),
-      {kUnbounded, kUnbounded});
+// The scale type has no zero and no sign, so other steps get it as an f32.
+void AddScale(Scope& scope) {
+  HloBuilder& b = scope.builder();
+  const Value x = scope.Converted(scope.Any(), kF32);
+  scope.Keep(b.Convert(b.Convert(x.x, kF8E8M0FNU), kF32), kUnbounded);
 }
 
-}  // namespace xla_gpu
+}  // namespace xla_gpu::random_program

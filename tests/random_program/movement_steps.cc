@@ -4,7 +4,7 @@
 #include "base/integer_math.h"
 #include "tests/random_program/steps.h"
 
-namespace xla_gpu {
+namespace xla_gpu::random_program {
 namespace {
 
 using enum Opcode;
@@ -192,6 +192,13 @@ void AddDynamicUpdateSlice(Scope& scope) {
   Updated(scope, scope.Any(1), nullptr);
 }
 
+void AddEmptySlice(Scope& scope) {
+  const Value x = scope.Any(1);
+  const int64_t d = scope.dice().Between(0, x.rank() - 1);
+  scope.KeepForNextStep(scope.builder().SliceInDim(x.x, d, 0, 0), x.bound);
+  AddAnyStep(scope);
+}
+
 void AddGather(Scope& scope) {
   Dice& dice = scope.dice();
   const Value x = scope.Any(1);
@@ -215,8 +222,8 @@ void AddScatter(Scope& scope) {
   const GatherAttrs& g = indexing.attrs;
   const bool unique = !g.start_index_map.empty() && dice.Chance(30);
   const bool sorted = unique && dice.Chance(30);
-  // Which of several overwrites wins is open.
-  const bool overwrites = unique && dice.Chance(60);
+  // That the last of several overwrites wins is more than HLO promises.
+  const bool overwrites = unique ? dice.Chance(60) : scope.ChanceIfFull(20);
 
   std::vector<Fold> folds;
   std::vector<Instruction*> operands;
@@ -232,6 +239,7 @@ void AddScatter(Scope& scope) {
     if (fold.opcode == kAdd) {
       input = scope.Tamed(input, ExactLimit(input.type()) / 2);
     }
+    if (fold.opcode == kMultiply) input = scope.Tamed(input, 1);
     folds.push_back(fold);
     operands.push_back(input.x);
     shapes.push_back(input.shape());
@@ -325,4 +333,4 @@ void AddTranspose(Scope& scope) {
   scope.Keep(scope.builder().Transpose(x.x, permutation), x.bound);
 }
 
-}  // namespace xla_gpu
+}  // namespace xla_gpu::random_program

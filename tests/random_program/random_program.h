@@ -3,10 +3,13 @@
 
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <vector>
 
+#include "absl/status/status.h"
 #include "hlo/literal.h"
 #include "hlo/module.h"
+#include "tests/random_program/leeway.h"
 
 namespace xla_gpu {
 
@@ -19,9 +22,26 @@ namespace xla_gpu {
 // and there are no transcendental functions.
 std::unique_ptr<Module> GenerateProgram(uint64_t seed);
 
-// `module` must come from `GenerateProgram`, whose parameters' names say which
+struct RandomProgram {
+  std::unique_ptr<Module> module;
+  std::vector<Leeway> leeways;  // For each array of the result.
+};
+
+// The same with every operation that can run, for `devices` replicas. NaN,
+// infinities and -0 reach its sums, products and sort keys too.
+//
+// Most results are still exact. A math function, an FFT and the output of
+// batch-norm-training are results of their own, each with a leeway.
+RandomProgram GenerateFullProgram(uint64_t seed, int64_t devices = 1);
+
+// `module` must come from one of the above, whose parameters' names say which
 // values they may take.
 std::vector<Literal> GenerateArguments(const Module& module, uint64_t seed);
+
+// Whether `results` are the evaluator's on `arguments`. Both are by device.
+absl::Status CheckResults(const RandomProgram& program,
+                          std::span<const std::vector<Literal>> arguments,
+                          std::span<const Literal> results);
 
 }  // namespace xla_gpu
 

@@ -3,14 +3,36 @@
 #include <algorithm>
 #include <cmath>
 #include <string>
+#include <utility>
 
 #include "base/float_codec.h"
 #include "base/integer_math.h"
-#include "hlo/math/array.h"
 
-namespace xla_gpu {
+namespace xla_gpu::random_program {
 
 using enum ElementType;
+
+std::vector<Instruction*> InstructionsOf(const std::vector<Value>& values) {
+  std::vector<Instruction*> instructions(values.size());
+  std::ranges::transform(values, instructions.begin(), &Value::x);
+  return instructions;
+}
+
+std::vector<double> BoundsOf(const std::vector<Value>& values) {
+  std::vector<double> bounds(values.size());
+  std::ranges::transform(values, bounds.begin(), &Value::bound);
+  return bounds;
+}
+
+std::vector<Shape> ShapesOf(const std::vector<Value>& values) {
+  std::vector<Shape> shapes(values.size());
+  std::ranges::transform(values, shapes.begin(), &Value::shape);
+  return shapes;
+}
+
+Shape OneOrTuple(std::vector<Shape> shapes) {
+  return shapes.size() == 1 ? shapes[0] : Shape::Tuple(std::move(shapes));
+}
 
 double ExactLimit(ElementType type) {
   if (!Rounds(type)) return kUnbounded;
@@ -19,23 +41,34 @@ double ExactLimit(ElementType type) {
                   std::floor(LargestFinite(PartType(type))));
 }
 
-Scope::Scope(Module& module, Dice& dice, std::string_view name, int depth)
+Scope::Scope(Module& module, Dice& dice, Repertoire repertoire,
+             std::string_view name, int depth)
     : dice_(&dice),
+      repertoire_(repertoire),
       computation_(module.AddComputation(name)),
       builder_(*computation_, {}),
       depth_(depth) {}
 
 Scope Scope::Nested(std::string_view name) const {
-  return Scope(*computation_->parent(), *dice_, name, depth_ + 1);
+  return Scope(*computation_->parent(), *dice_, repertoire_, name, depth_ + 1);
 }
 
 Value Scope::Keep(Instruction* x, double bound) {
   return values_.emplace_back(Value{x, bound});
 }
 
+void Scope::KeepForNextStep(Instruction* x, double bound) {
+  Keep(x, bound);
+  insists_on_last_ = true;
+}
+
 void Scope::KeepAll(Instruction* x, const std::vector<double>& bounds) {
   const std::vector<Instruction*> leaves = builder_.Leaves(x);
   for (size_t i = 0; i < leaves.size(); ++i) Keep(leaves[i], bounds[i]);
+}
+
+void Scope::KeepInexact(Instruction* x, Leeway leeway) {
+  inexact_.push_back({x, leeway});
 }
 
 Computation* Scope::Finish(Instruction* root) {
@@ -47,10 +80,12 @@ Value Scope::Fresh(const Shape& shape) {
   const ElementType type = shape.type();
   const bool wild = dice_->Chance(Rounds(type) ? 25 : 50);
   const double bound = wild ? kUnbounded : kSmallBound;
+  const bool special = !wild && Rounds(type) && ChanceIfFull(60);
   if (depth_ == 0 && dice_->Chance(80)) {
-    return {computation_->AddParameter(
-                shape, std::string(wild ? kWildPrefix : "small")),
-            bound};
+    const std::string_view name = wild      ? kWildPrefix
+                                  : special ? kSpecialPrefix
+                                            : "small";
+    return {computation_->AddParameter(shape, std::string(name)), bound};
   }
   if (shape.rank() > 0 && type != kPred && dice_->Chance(35)) {
     const int64_t d = dice_->Between(0, shape.rank() - 1);
@@ -68,8 +103,9 @@ Value Scope::Fresh(const Shape& shape) {
     varying.erase(varying.begin() + dice_->Between(0, varying.size() - 1));
   }
   const Shape written(type, Pick(shape.dims(), varying));
-  Instruction* constant =
-      builder_.Constant(wild ? dice_->Wild(written) : dice_->Small(written));
+  Instruction* constant = builder_.Constant(wild      ? dice_->Wild(written)
+                                            : special ? dice_->Special(written)
+                                                      : dice_->Small(written));
   return {builder_.Broadcast(constant, shape.dims(), varying), bound};
 }
 
@@ -79,6 +115,10 @@ Value Scope::Recent() {
 }
 
 Value Scope::Any(int64_t min_rank) {
+  if (std::exchange(insists_on_last_, false) &&
+      values_.back().rank() >= min_rank) {
+    return values_.back();
+  }
   for (int attempt = 0; attempt < 3 && !values_.empty() && dice_->Chance(94);
        ++attempt) {
     // Or one empty array or scalar would soon make all later ones so.
@@ -147,33 +187,55 @@ Value Scope::Converted(Value value, ElementType type) {
     value.x = builder_.Convert(value.x, kF32);
   }
   const bool fits = IsSignedInteger(type) && bound <= 127;
-  return {builder_.Convert(value.x, type), exact || fits ? bound : kUnbounded};
+  const bool may_saturate =
+      is_full() && Rounds(from) && (!Rounds(type) || type == kF4E2M1FN);
+  return {builder_.Convert(value.x, type),
+          (exact || fits) && !may_saturate ? bound : kUnbounded};
 }
 
 Value Scope::Tamed(Value value, double bound) {
   bound = std::min(bound, ExactLimit(value.type()));
   return !Rounds(value.type()) || value.bound <= bound
              ? value
-             : Quantized(value, bound);
+             : Whole(value, bound, /*keeps_specials=*/ChanceIfFull(75));
 }
 
 Value Scope::Quantized(Value value, double bound) {
-  if (!Rounds(value.type())) return value;
+  return Rounds(value.type()) ? Whole(value, bound, /*keeps_specials=*/false)
+                              : value;
+}
+
+Value Scope::Whole(Value value, double bound, bool keeps_specials) {
+  const math::Array x = ArrayOf(value);
   if (IsComplex(value.type())) {
-    const math::Array z(builder_, value.x);
-    const Value real = Quantized({Real(z).instruction()}, bound);
-    const Value imaginary = Quantized({Imag(z).instruction()}, bound);
-    return {builder_.Add(Opcode::kComplex, z.shape(), {real.x, imaginary.x}),
+    const Value real = Whole({Real(x).instruction()}, bound, keeps_specials);
+    const Value imaginary =
+        Whole({Imag(x).instruction()}, bound, keeps_specials);
+    return {builder_.Add(Opcode::kComplex, x.shape(), {real.x, imaginary.x}),
             std::max(real.bound, imaginary.bound)};
   }
   bound = std::floor(
       std::min({bound, ExactLimit(value.type()), dice_->OneOf({6.0, 100.0})}));
-  Instruction* whole = builder_.Convert(value.x, kS32);
-  Instruction* modulus =
-      builder_.Splat(Literal::FloatScalar(kS32, bound + 1), value.dims());
-  return {builder_.Convert(builder_.Binary(Opcode::kRemainder, whole, modulus),
-                           value.type()),
-          bound};
+  math::Array whole = Convert(Convert(x, kS32) % (bound + 1), x.type());
+  if (keeps_specials) whole = Select(IsFinite(x) & (x != 0), whole, x);
+  return {whole.instruction(), bound};
 }
 
-}  // namespace xla_gpu
+Value Scope::WithKnownBits(Value value) {
+  if (!is_full()) return Tamed(value);
+  const bool is_argument =
+      depth_ == 0 && value.x->opcode() == Opcode::kParameter;
+  return is_argument ? value : WithNanAs(value, dice_->OneOf({NAN, -NAN}));
+}
+
+Value Scope::WithoutNan(Value value) {
+  return is_full() ? WithNanAs(value, 0) : Tamed(value);
+}
+
+Value Scope::WithNanAs(Value value, double replacement) {
+  if (!Rounds(value.type())) return value;
+  const math::Array x = ArrayOf(value);
+  return {Select(x != x, replacement, x).instruction(), value.bound};
+}
+
+}  // namespace xla_gpu::random_program

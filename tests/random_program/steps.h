@@ -8,7 +8,10 @@
 
 // A step adds one operation to a scope, with whatever prepares its operands.
 
-namespace xla_gpu {
+namespace xla_gpu::random_program {
+
+// The most times that the evaluator should run a combiner or a multiply-add.
+inline constexpr int64_t kMaxWork = 1200000;
 
 // One of those below.
 void AddAnyStep(Scope& scope);
@@ -18,12 +21,22 @@ Value AddElementwiseOn(Scope& scope, Value x);
 void AddElementwise(Scope& scope);
 void AddBitcastConvert(Scope& scope);
 void AddMap(Scope& scope);
+void AddScale(Scope& scope);
+
 void AddRandomBits(Scope& scope);
+void AddRng(Scope& scope);
+
+void AddBatchNorm(Scope& scope);
+void AddCholesky(Scope& scope);
+void AddFft(Scope& scope);
+void AddMathFunction(Scope& scope);
+void AddTriangularSolve(Scope& scope);
 
 void AddBroadcast(Scope& scope);
 void AddConcatenate(Scope& scope);
 void AddDynamicSlice(Scope& scope);
 void AddDynamicUpdateSlice(Scope& scope);
+void AddEmptySlice(Scope& scope);
 void AddGather(Scope& scope);
 void AddPad(Scope& scope);
 void AddReshape(Scope& scope);
@@ -41,8 +54,10 @@ void AddSort(Scope& scope);
 void AddTopK(Scope& scope);
 
 void AddCall(Scope& scope);
+void AddCollective(Scope& scope);
 void AddConditional(Scope& scope);
 void AddPlumbing(Scope& scope);
+void AddRarePlumbing(Scope& scope);
 void AddWhile(Scope& scope);
 
 // An operation that commutes and gives the same bits however it is grouped.
@@ -63,9 +78,6 @@ Value Updated(Scope& scope, Value whole, Instruction* start);
 // How many products of reals add up to one part of a product.
 inline int RealProducts(ElementType type) { return IsComplex(type) ? 2 : 1; }
 
-// The shape of one array, or the tuple of several.
-Shape OneOrTuple(std::vector<Shape> shapes);
-
-}  // namespace xla_gpu
+}  // namespace xla_gpu::random_program
 
 #endif  // XLA_GPU_TESTS_RANDOM_PROGRAM_STEPS_H_
