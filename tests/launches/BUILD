@@ -1,26 +1,11 @@
-load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
-load("//tests/sim:sim_test.bzl", "sim_test")
+load("//tests:device_tests.bzl", "device_tests")
 
-cc_library(
-    name = "cases",
-    testonly = True,
-    srcs = ["bundles_test.cc"],
-    deps = ["//tests:harness"],
-    alwayslink = True,
-)
-
-cc_test(
+device_tests(
     name = "launches_test",
-    srcs = ["kernel_cache_test.cc"],
-    env = {"XLA_GPU_TEST_DEVICES": "warp32,warp64"},
-    deps = [
-        ":cases",
-        "//tests:harness",
-    ],
-)
-
-sim_test(
-    name = "simulated_test",
-    env = {"XLA_GPU_TEST_DEVICES": "cuda"},
-    deps = [":cases"],
+    cases = ["bundles_test.cc"],
+    host = {
+        "srcs": ["kernel_cache_test.cc"],
+        "env": {"XLA_GPU_TEST_DEVICES": "warp32,warp64"},
+    },
+    deps = ["//tests:harness"],
 )

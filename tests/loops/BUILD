@@ -1,5 +1,5 @@
-load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
-load("//tests/sim:sim_test.bzl", "sim_test")
+load("@rules_cc//cc:defs.bzl", "cc_library")
+load("//tests:device_tests.bzl", "device_tests")
 
 cc_library(
     name = "fixture",
@@ -15,10 +15,9 @@ cc_library(
     ],
 )
 
-cc_library(
-    name = "cases",
-    testonly = True,
-    srcs = [
+device_tests(
+    name = "loops_test",
+    cases = [
         "external_calls_test.cc",
         "random_loops.cc",
         "random_loops.h",
@@ -26,31 +25,17 @@ cc_library(
         "slices_test.cc",
         "small_loops_test.cc",
     ],
+    host = {
+        "srcs": ["scans_test.cc"],
+        "deps": [
+            "//hlo/patterns",
+            "//thunks",
+        ],
+    },
+    simulated = {"srcs": ["embedded_slices_test.cc"]},
     deps = [
         ":fixture",
         "//hlo",
         "//hlo/text",
-    ],
-    alwayslink = True,
-)
-
-cc_test(
-    name = "loops_test",
-    srcs = ["scans_test.cc"],
-    deps = [
-        ":cases",
-        ":fixture",
-        "//hlo/patterns",
-        "//thunks",
-    ],
-)
-
-sim_test(
-    name = "simulated_test",
-    srcs = ["embedded_slices_test.cc"],
-    env = {"XLA_GPU_TEST_DEVICES": "cuda"},
-    deps = [
-        ":cases",
-        ":fixture",
     ],
 )

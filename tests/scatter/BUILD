@@ -1,5 +1,5 @@
-load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
-load("//tests/sim:sim_test.bzl", "sim_test")
+load("@rules_cc//cc:defs.bzl", "cc_library")
+load("//tests:device_tests.bzl", "device_tests")
 
 cc_library(
     name = "problem",
@@ -12,31 +12,16 @@ cc_library(
     deps = ["//tests:harness"],
 )
 
-cc_library(
-    name = "cases",
-    testonly = True,
-    srcs = ["scatter_test.cc"],
-    deps = [":problem"],
-    alwayslink = True,
-)
-
-cc_test(
+device_tests(
     name = "scatter_test",
-    srcs = ["resources_test.cc"],
-    deps = [
-        ":cases",
-        ":problem",
-        "//xla_gpu/compiler",
-    ],
-)
-
-sim_test(
-    name = "simulated_test",
-    srcs = ["counters_test.cc"],
-    env = {"XLA_GPU_TEST_DEVICES": "cuda"},
-    deps = [
-        ":cases",
-        ":problem",
-        "//tests/sim/cuda:hooks",
-    ],
+    cases = ["scatter_test.cc"],
+    host = {
+        "srcs": ["resources_test.cc"],
+        "deps": ["//xla_gpu/compiler"],
+    },
+    simulated = {
+        "srcs": ["counters_test.cc"],
+        "deps": ["//tests/sim/cuda:hooks"],
+    },
+    deps = [":problem"],
 )

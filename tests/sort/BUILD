@@ -1,4 +1,5 @@
-load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
+load("@rules_cc//cc:defs.bzl", "cc_library")
+load("//tests:device_tests.bzl", "device_tests")
 load("//tests/sim:sim_test.bzl", "sim_test")
 
 cc_library(
@@ -9,40 +10,23 @@ cc_library(
     deps = ["//tests:harness"],
 )
 
-cc_library(
-    name = "cases",
-    testonly = True,
-    srcs = [
+device_tests(
+    name = "sort_test",
+    cases = [
         "selection_test.cc",
         "sort_test.cc",
     ],
-    deps = [":problems"],
-    alwayslink = True,
-)
-
-cc_test(
-    name = "sort_test",
-    srcs = ["resources_test.cc"],
-    deps = [
-        ":cases",
-        ":problems",
-        "//xla_gpu/compiler",
-    ],
-)
-
-# Blocks overlap, so that look-back meets tiles that have not finished.
-sim_test(
-    name = "simulated_test",
-    srcs = ["look_back_test.cc"],
-    env = {
-        "XLA_GPU_SIM_RESIDENT_BLOCKS": "6",
-        "XLA_GPU_TEST_DEVICES": "cuda",
+    host = {
+        "srcs": ["resources_test.cc"],
+        "deps": ["//xla_gpu/compiler"],
     },
-    deps = [
-        ":cases",
-        ":problems",
-        "//tests/sim/cuda:hooks",
-    ],
+    simulated = {
+        "srcs": ["look_back_test.cc"],
+        # Blocks overlap, so that look-back meets tiles that have not finished.
+        "env": {"XLA_GPU_SIM_RESIDENT_BLOCKS": "6"},
+        "deps": ["//tests/sim/cuda:hooks"],
+    },
+    deps = [":problems"],
 )
 
 sim_test(
