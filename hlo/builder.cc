@@ -42,19 +42,37 @@ Instruction* HloBuilder::Splat(Literal scalar, const Dims& dims) {
   return Broadcast(Constant(std::move(scalar)), dims, {});
 }
 
+Instruction* HloBuilder::Zeros(const Shape& shape) {
+  std::vector<Instruction*> leaves;
+  leaves.reserve(shape.leaf_count());
+  for (const Shape& leaf : shape.Leaves()) {
+    leaves.push_back(
+        leaf.is_token()
+            ? Add(kAfterAll, leaf, {})
+            : Splat(Literal(Shape::Scalar(leaf.type())), leaf.dims()));
+  }
+  return FromLeaves(shape, leaves);
+}
+
 Instruction* HloBuilder::Iota(Shape shape, int64_t dimension) {
   return Add(kIota, std::move(shape), {}, IotaAttrs{dimension});
 }
 
 Instruction* HloBuilder::Unary(Opcode opcode, Instruction* x) {
-  return Add(
-      opcode,
-      opcode == kIsFinite ? x->shape().WithType(ElementType::kPred) : Plain(x),
-      {x});
+  Shape shape = Plain(x);
+  if (opcode == kIsFinite) shape = shape.WithType(ElementType::kPred);
+  if (opcode == kAbs || opcode == kImag || opcode == kReal) {
+    shape = shape.WithType(PartType(shape.type()));
+  }
+  return Add(opcode, std::move(shape), {x});
 }
 
 Instruction* HloBuilder::Binary(Opcode opcode, Instruction* x, Instruction* y) {
-  return Add(opcode, Plain(x), {x, y});
+  const ElementType type = x->shape().type();
+  return Add(
+      opcode,
+      opcode == kComplex ? x->shape().WithType(ComplexType(type)) : Plain(x),
+      {x, y});
 }
 
 Instruction* HloBuilder::Compare(Comparison direction, Instruction* x,
@@ -136,6 +154,15 @@ Instruction* HloBuilder::Pad(Instruction* x, Instruction* value,
   }
   return Add(kPad, Shape(x->shape().type(), std::move(dims)), {x, value},
              PadAttrs{std::move(padding)});
+}
+
+Instruction* HloBuilder::PadTo(Instruction* x, const Dims& dims) {
+  if (x->shape().dims() == dims) return x;
+  std::vector<Padding> padding(dims.size());
+  for (size_t d = 0; d < dims.size(); ++d) {
+    padding[d].high = dims[d] - x->shape().dim(d);
+  }
+  return Pad(x, Zeros(Shape::Scalar(x->shape().type())), std::move(padding));
 }
 
 Instruction* HloBuilder::Reduce(std::vector<Instruction*> inputs,

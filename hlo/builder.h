@@ -29,6 +29,8 @@ class HloBuilder {
   Instruction* Constant(Literal value);
   // An array of `dims` with `scalar` everywhere.
   Instruction* Splat(Literal scalar, const Dims& dims);
+  // A value of `shape` with zeros in its arrays, and fresh tokens.
+  Instruction* Zeros(const Shape& shape);
   Instruction* Iota(Shape shape, int64_t dimension);
 
   Instruction* Unary(Opcode opcode, Instruction* x);
@@ -50,6 +52,8 @@ class HloBuilder {
   Instruction* Concatenate(std::vector<Instruction*> parts, int64_t dimension);
   Instruction* Pad(Instruction* x, Instruction* value,
                    std::vector<Padding> padding);
+  // Adds zeros at the high end of each dimension, or cuts it short there.
+  Instruction* PadTo(Instruction* x, const Dims& dims);
   // A tuple if there are several inputs.
   Instruction* Reduce(std::vector<Instruction*> inputs,
                       std::vector<Instruction*> inits, Dims dimensions,

@@ -12,13 +12,9 @@
 namespace xla_gpu {
 namespace {
 
-int64_t CountCalled(std::string_view name,
-                    const std::vector<Annotation>& annotations) {
-  const auto found = std::ranges::find(annotations, name, &Annotation::name);
+int64_t CountIn(std::string_view text) {
   int32_t count = 0;
-  return found != annotations.end() && absl::SimpleAtoi(found->text, &count)
-             ? std::max(count, 1)
-             : 1;
+  return absl::SimpleAtoi(text, &count) ? std::max(count, 1) : 1;
 }
 
 // Appends to `order` what `start` reaches and is not yet `seen`, callees first.
@@ -88,12 +84,17 @@ bool Module::RemoveUnreachableComputations() {
          }) > 0;
 }
 
+std::string_view Module::annotation(std::string_view name) const {
+  const auto found = std::ranges::find(annotations_, name, &Annotation::name);
+  return found == annotations_.end() ? std::string_view() : found->text;
+}
+
 int64_t Module::replica_count() const {
-  return CountCalled("replica_count", annotations_);
+  return CountIn(annotation("replica_count"));
 }
 
 int64_t Module::partition_count() const {
-  return CountCalled("num_partitions", annotations_);
+  return CountIn(annotation("num_partitions"));
 }
 
 std::unique_ptr<Module> Module::Clone() const {

@@ -56,6 +56,8 @@ class Module {
 
   // The header's attributes other than the aliases, as written.
   const std::vector<Annotation>& annotations() const { return annotations_; }
+  // The text of the one called `name`; empty if there is none.
+  std::string_view annotation(std::string_view name) const;
   void set_annotations(std::vector<Annotation> annotations) {
     annotations_ = std::move(annotations);
   }

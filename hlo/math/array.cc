@@ -26,8 +26,7 @@ Array Part(Opcode opcode, const Array& z) {
   if (whole->opcode() == kComplex) {
     return z.With(whole->operand(opcode == kReal ? 0 : 1));
   }
-  return z.With(
-      z.builder().Add(opcode, z.shape().WithType(PartType(z.type())), {whole}));
+  return Apply(opcode, z);
 }
 
 }  // namespace
@@ -69,11 +68,9 @@ Array Apply(Opcode opcode, const Array& x) {
 
 Array Apply(Opcode opcode, const Term& x, const Term& y) {
   const Array& model = ModelOf({&x, &y});
-  const ElementType type =
-      opcode == kComplex ? ComplexType(model.type()) : model.type();
-  return model.With(model.builder().Add(
-      opcode, model.shape().WithType(type),
-      {x.Like(model).instruction(), y.Like(model).instruction()}));
+  Instruction* left = x.Like(model).instruction();
+  return model.With(
+      model.builder().Binary(opcode, left, y.Like(model).instruction()));
 }
 
 Array Compare(Comparison direction, const Term& x, const Term& y) {
@@ -137,10 +134,7 @@ Array operator>=(const Array& x, const Term& y) {
 
 Array Min(const Term& x, const Term& y) { return Apply(kMinimum, x, y); }
 Array Max(const Term& x, const Term& y) { return Apply(kMaximum, x, y); }
-Array Abs(const Array& x) {
-  return x.With(x.builder().Add(kAbs, x.shape().WithType(PartType(x.type())),
-                                {x.instruction()}));
-}
+Array Abs(const Array& x) { return Apply(kAbs, x); }
 Array Sqrt(const Array& x) { return Apply(kSqrt, x); }
 Array Exp(const Array& x) { return Apply(kExponential, x); }
 Array Log(const Array& x) { return Apply(kLog, x); }
@@ -241,8 +235,7 @@ Array Pad(const Array& x, int64_t dimension, int64_t low, int64_t high) {
   std::vector<Padding> padding(x.rank());
   padding[dimension] = {low, high};
   return x.With(builder.Pad(x.instruction(),
-                            builder.Constant(Literal(Shape::Scalar(x.type()))),
-                            padding));
+                            builder.Zeros(Shape::Scalar(x.type())), padding));
 }
 
 Array Element(const Array& x, int64_t dimension, int64_t index) {

@@ -127,6 +127,10 @@ std::optional<ElementType> RoundingTypeOf(const Instruction& dot) {
   return std::nullopt;
 }
 
+bool IsProduct(const Instruction& x) {
+  return x.opcode() == Opcode::kDot || x.opcode() == Opcode::kConvolution;
+}
+
 bool IsMatrixDot(const Instruction& dot) {
   if (dot.opcode() != Opcode::kDot) return false;
   const auto& attrs = dot.attrs<DotAttrs>();

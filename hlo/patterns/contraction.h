@@ -19,6 +19,9 @@ inline constexpr char kAlgorithmAnnotation[] = "algorithm";
 // The 16-bit type that this lets `dot` round both factors to, if any.
 std::optional<ElementType> RoundingTypeOf(const Instruction& dot);
 
+// A dot or a convolution, of any form.
+bool IsProduct(const Instruction& x);
+
 // Whether `dot` is in the form that canonicalize-dot leaves.
 bool IsMatrixDot(const Instruction& dot);
 // Whether it is such a dot, or a convolution that is worth tiles.

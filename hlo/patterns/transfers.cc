@@ -38,12 +38,6 @@ std::optional<MemorySpace> SpaceCalled(std::string_view wanted) {
   return std::nullopt;
 }
 
-const Annotation* InHeader(const Module& module, std::string_view name) {
-  const auto found =
-      std::ranges::find(module.annotations(), name, &Annotation::name);
-  return found == module.annotations().end() ? nullptr : &*found;
-}
-
 int64_t CountArrays(const Shape& shape) {
   return std::ranges::count_if(shape.Leaves(), &Shape::is_array);
 }
@@ -51,11 +45,10 @@ int64_t CountArrays(const Shape& shape) {
 std::vector<MemorySpace> ReadSpaces(const Module& module, std::string_view name,
                                     int64_t count) {
   std::vector<MemorySpace> spaces;
-  if (const Annotation* list = InHeader(module, name)) {
-    for (const std::string_view word : absl::StrSplit(
-             list->text, absl::ByAnyChar("{}, "), absl::SkipEmpty())) {
-      spaces.push_back(SpaceCalled(word).value_or(MemorySpace::kDevice));
-    }
+  for (const std::string_view word :
+       absl::StrSplit(module.annotation(name), absl::ByAnyChar("{}, "),
+                      absl::SkipEmpty())) {
+    spaces.push_back(SpaceCalled(word).value_or(MemorySpace::kDevice));
   }
   spaces.resize(count, MemorySpace::kDevice);
   return spaces;
@@ -102,7 +95,7 @@ bool NoteEntrySpaces(const std::vector<MemorySpace>& arguments,
   const auto is_device = [](MemorySpace x) {
     return x == MemorySpace::kDevice;
   };
-  if (InHeader(module, kResultSpaces) != nullptr ||
+  if (!module.annotation(kResultSpaces).empty() ||
       (std::ranges::all_of(arguments, is_device) &&
        std::ranges::all_of(results, is_device))) {
     return false;

@@ -19,10 +19,9 @@ constexpr std::string_view kOfResults = "spmd_output_sharding";
 
 std::vector<std::string> LeafTexts(std::string_view name,
                                    const Module& module) {
-  const auto found =
-      std::ranges::find(module.annotations(), name, &Annotation::name);
-  if (found == module.annotations().end()) return {};
-  const absl::StatusOr<Sharding> tuple = ParseSharding(found->text);
+  const std::string_view text = module.annotation(name);
+  if (text.empty()) return {};
+  const absl::StatusOr<Sharding> tuple = ParseSharding(text);
   if (!tuple.ok()) return {};
   std::vector<std::string> texts;
   texts.reserve(tuple->leaves.size());
@@ -62,8 +61,7 @@ EntryShardings EntryShardingsOf(const Module& module) {
 }
 
 bool HasEntryShardings(const Module& module) {
-  return std::ranges::count(module.annotations(), kOfResults,
-                            &Annotation::name) > 0;
+  return !module.annotation(kOfResults).empty();
 }
 
 void SetEntryShardings(std::vector<Sharding> arguments,

@@ -221,8 +221,7 @@ void AppendPredecessors(const Annotation& annotation, const Names& above,
 void AppendOrigin(const Instruction& x, std::string& text) {
   const SourceText* source = x.parent()->parent()->source().get();
   const Origin* origin = source ? source->OriginOf(x.location()) : nullptr;
-  if (origin != nullptr &&
-      std::ranges::count(x.annotations(), "metadata", &Annotation::name) == 0) {
+  if (origin != nullptr && x.annotation("metadata").empty()) {
     AppendAttribute("metadata", MetadataText(*origin), text);
   }
 }
