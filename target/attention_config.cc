@@ -6,13 +6,13 @@
 #include <utility>
 
 #include "absl/status/status.h"
-#include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "base/integer_math.h"
 #include "base/status_macros.h"
 #include "target/attention_tiling.h"
 #include "target/contraction_tiles.h"
 #include "target/mma.h"
+#include "target/rejected.h"
 
 namespace xla_gpu {
 namespace {
@@ -58,44 +58,38 @@ struct Granules {
   int64_t keys;
 };
 
-template <typename... Arguments>
-absl::Status Invalid(const absl::FormatSpec<Arguments...>& format,
-                     const Arguments&... arguments) {
-  return absl::InvalidArgumentError(absl::StrFormat(format, arguments...));
-}
-
 // What can be said before the tiles are known.
 absl::Status CheckSettings(const KernelProblem& problem,
                            const LoweringConfig& config, const Target& target) {
   const std::vector<std::string> names = IntrinsicNames(problem, target);
   if (std::ranges::count(names, config.intrinsic) == 0) {
-    return Invalid(
+    return Rejected(
         "on %s, this attention of %s cannot use the intrinsic '%s'. Choose "
         "from: %s.",
         target.name, ElementTypeName(problem.left), config.intrinsic,
         absl::StrJoin(names, ", "));
   }
   if (std::max(problem.k, problem.value_width) > kWidestAttentionHead) {
-    return Invalid(
+    return Rejected(
         "its heads have %d features, but the attention kernel takes at most "
         "%d. Use separate kernels.",
         std::max(problem.k, problem.value_width), kWidestAttentionHead);
   }
   if (config.library || config.tile_n != 0 || config.subgroups_n > 1 ||
       config.split > 1) {
-    return Invalid(
+    return Rejected(
         "a block of attention takes all the keys and features of its queries. "
         "Delete 'library', 'tile_n', 'subgroups_n' and 'split'.");
   }
   const int most_stages = config.intrinsic == kNoIntrinsic ? 1 : 2;
   if (config.stages > most_stages) {
-    return Invalid("'stages' is %d. Lower it to %d, the most for '%s'.",
-                   config.stages, most_stages, config.intrinsic);
+    return Rejected("'stages' is %d. Lower it to %d, the most for '%s'.",
+                    config.stages, most_stages, config.intrinsic);
   }
   const int most_threads =
       std::max(target.threads_per_block, target.most_threads_per_block);
   if (config.subgroups_m > most_threads / target.warp_size) {
-    return Invalid(
+    return Rejected(
         "%d warps are %d threads, but %s allows %d per block. Lower "
         "'subgroups_m'.",
         config.subgroups_m, config.subgroups_m * target.warp_size, target.name,
@@ -111,7 +105,7 @@ absl::Status CheckTiles(const KernelProblem& problem,
   if (intrinsic != nullptr) granules.queries *= config.subgroups_m;
   if (config.tile_m % granules.queries != 0 ||
       config.reduction_tile % granules.keys != 0) {
-    return Invalid(
+    return Rejected(
         "with '%s' and %d warps, 'tile_m' (now %d) must be a multiple of %d, "
         "and 'reduction_tile' (now %d) of %d.",
         config.intrinsic, config.subgroups_m, config.tile_m, granules.queries,
@@ -119,7 +113,7 @@ absl::Status CheckTiles(const KernelProblem& problem,
   }
   const AttentionTiling tiling(problem, config, target);
   if (tiling.SharedBytes() > target.most_shared_bytes_per_block) {
-    return Invalid(
+    return Rejected(
         "it needs %d bytes of shared memory, but %s allows %d per block. Lower "
         "'reduction_tile' (now %d), 'tile_m' (now %d) or 'stages' (now %d).",
         tiling.SharedBytes(), target.name, target.most_shared_bytes_per_block,
@@ -130,7 +124,7 @@ absl::Status CheckTiles(const KernelProblem& problem,
     most = std::min<int64_t>(most, registers / tiling.threads * 13 / 16);
   }
   if (tiling.matrix_registers > most) {
-    return Invalid(
+    return Rejected(
         "each thread would hold %d registers of matrices, but %d fit. Lower "
         "'tile_m' (now %d) or 'reduction_tile' (now %d), or change "
         "'subgroups_m' (now %d).",
@@ -156,9 +150,10 @@ std::vector<LoweringConfig> Fillings(const KernelProblem& problem,
   const MmaIntrinsic* intrinsic = FindIntrinsic(target, config.intrinsic);
   const Granules granules(intrinsic, target);
   // A larger tile reuses more of what it loads, as long as the device is full.
-  const bool is_large = intrinsic != nullptr &&
-                        problem.batch >= CeilDiv(target.blocks_to_fill / 2,
-                                                 CeilDiv(problem.m, 128));
+  const int64_t large_tiles = std::max<int64_t>(CeilDiv(problem.m, 128), 1);
+  const bool is_large =
+      intrinsic != nullptr &&
+      problem.batch >= CeilDiv(target.blocks_to_fill / 2, large_tiles);
   const int most_stages =
       intrinsic != nullptr && target.copies_asynchronously ? 2 : 1;
   const int warps = target.threads_per_block == 1 ? 1 : 4;

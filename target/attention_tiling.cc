@@ -90,11 +90,6 @@ void LayOutFragments(const KernelProblem& problem, const Target& target,
 
 }  // namespace
 
-bool ChainsProducts(const MmaIntrinsic& intrinsic) {
-  return Feeds(intrinsic.sums, intrinsic.left) ||
-         Feeds(intrinsic.sums, intrinsic.right);
-}
-
 AttentionTiling::AttentionTiling(const KernelProblem& problem,
                                  const LoweringConfig& config,
                                  const Target& target)

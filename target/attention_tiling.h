@@ -15,10 +15,6 @@ inline constexpr int64_t kWidestAttentionHead = 256;
 // The most reductions along a row, beside its maximum.
 inline constexpr int kMostAttentionTotals = 7;
 
-// Whether the sums of `intrinsic` are laid out as one of its own factors, so
-// that the weights can stay in registers.
-bool ChainsProducts(const MmaIntrinsic& intrinsic);
-
 // All that follows from a config for the attention kernel: what a block and a
 // warp take, and what is kept where.
 struct AttentionTiling {

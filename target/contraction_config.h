@@ -1,7 +1,6 @@
 #ifndef XLA_GPU_TARGET_CONTRACTION_CONFIG_H_
 #define XLA_GPU_TARGET_CONTRACTION_CONFIG_H_
 
-#include <cstdint>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -9,7 +8,7 @@
 #include "target/lowering_config.h"
 #include "target/target.h"
 
-// What the contraction kernel can do on a target.
+// Chooses configs for the contraction kernel.
 
 namespace xla_gpu {
 
@@ -18,11 +17,6 @@ namespace xla_gpu {
 // empty `config` always succeeds.
 absl::StatusOr<LoweringConfig> CompleteContractionConfig(
     const KernelProblem& problem, LoweringConfig config, const Target& target);
-
-// Exactly what a block takes under a complete `config`.
-int64_t ContractionSharedBytes(const KernelProblem& problem,
-                               const LoweringConfig& config,
-                               const Target& target);
 
 // The complete configs that are worth timing, the compiler's own choice first.
 std::vector<LoweringConfig> ContractionCandidates(const KernelProblem& problem,

@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "base/integer_math.h"
-#include "target/contraction_config.h"
 #include "target/contraction_tiles.h"
 #include "target/mma.h"
 

@@ -179,4 +179,13 @@ int PlainTiles::WidestLanes(const KernelProblem& problem,
          std::max(ByteWidth(SumTypeOf(problem)), kWordBytes);
 }
 
+int64_t ContractionSharedBytes(const KernelProblem& problem,
+                               const LoweringConfig& config,
+                               const Target& target) {
+  const MmaIntrinsic* intrinsic = FindIntrinsic(target, config.intrinsic);
+  return intrinsic != nullptr
+             ? MatrixTiles(problem, config, *intrinsic, target).shared_bytes
+             : PlainTiles(problem, config, target).shared_bytes;
+}
+
 }  // namespace xla_gpu

@@ -89,6 +89,11 @@ struct PlainTiles {
   int64_t shared_bytes;
 };
 
+// Exactly what a block takes under a complete `config`.
+int64_t ContractionSharedBytes(const KernelProblem& problem,
+                               const LoweringConfig& config,
+                               const Target& target);
+
 }  // namespace xla_gpu
 
 #endif  // XLA_GPU_TARGET_CONTRACTION_TILES_H_

@@ -61,6 +61,8 @@ std::vector<LoweringConfig> GeneratedCandidates(const KernelProblem& problem,
 absl::StatusOr<LoweringConfig> CompleteConfig(const KernelProblem& problem,
                                               const LoweringConfig& config,
                                               const Target& target) {
+  // One that was filled in by hand has not met the limits on its sizes.
+  RETURN_IF_ERROR(ParseConfig(ConfigToString(config)).status());
   if (config.library && !HasLibrary(problem, target)) {
     return absl::InvalidArgumentError(absl::StrCat(
         "it asks for a library, but ", target.name, " has none for ",

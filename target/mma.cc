@@ -5,9 +5,8 @@
 #include <map>
 #include <utility>
 
-#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/strip.h"
+#include "target/compute_capability.h"
 
 namespace xla_gpu {
 namespace {
@@ -128,18 +127,14 @@ MmaIntrinsic Virtual(const MmaIntrinsic& real, std::string_view suffix,
   return mma;
 }
 
-bool FeedsItself(const MmaIntrinsic& mma) {
-  return Feeds(mma.sums, mma.left) || Feeds(mma.sums, mma.right);
-}
-
 // `adjacent_sums` is how many neighbours a thread has among the sums.
 Table VirtualOnes(const Table& real_ones, int adjacent_sums) {
   Table table;
   for (const MmaIntrinsic& real : real_ones) {
     const int wide = kWideBytes / ByteWidth(real.right_type);
     table.push_back(Virtual(real, "_wide", wide / real.right.elements(), wide));
-    if (IsFloat(real.sum_type) && !FeedsItself(real) &&
-        !FeedsItself(table.back())) {
+    if (IsFloat(real.sum_type) && !ChainsProducts(real) &&
+        !ChainsProducts(table.back())) {
       table.push_back(Virtual(real, "_chained", 1, adjacent_sums));
     }
   }
@@ -232,16 +227,12 @@ std::span<const MmaIntrinsic> IntrinsicsOf(const Target& target) {
       {"gfx90a", AmdTable("gfx90a")},
       {"gfx942", AmdTable("gfx942")},
       {"gfx950", AmdTable("gfx950")}};
-  std::string_view architecture = target.matrix_architecture;
+  const std::string_view architecture = target.matrix_architecture;
   if (const auto found = amd.find(architecture); found != amd.end()) {
     return found->second;
   }
-  int capability = 0;
-  if (!absl::ConsumePrefix(&architecture, "sm_") ||
-      !absl::SimpleAtoi(architecture, &capability)) {
-    return {};
-  }
-  const auto found = nvidia.lower_bound(capability);
+  const auto found =
+      nvidia.lower_bound(ComputeCapabilityOf(architecture).value_or(0));
   if (found == nvidia.end()) return {};
   return found->second;
 }

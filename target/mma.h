@@ -59,6 +59,13 @@ struct MmaIntrinsic {
 // that it needs as `factor`, so that none has to leave its registers.
 bool Feeds(const FragmentLayout& sums, const FragmentLayout& factor);
 
+// Whether the sums of `intrinsic` feed one of its own factors, so that a second
+// product can take them from registers.
+inline bool ChainsProducts(const MmaIntrinsic& intrinsic) {
+  return Feeds(intrinsic.sums, intrinsic.left) ||
+         Feeds(intrinsic.sums, intrinsic.right);
+}
+
 // In an order that later releases only add to. They live as long as the
 // process.
 std::span<const MmaIntrinsic> IntrinsicsOf(const Target& target);

@@ -1,6 +1,7 @@
 #include "target/target.h"
 
 #include <algorithm>
+#include <optional>
 #include <utility>
 
 #include "absl/status/status.h"
@@ -10,6 +11,7 @@
 #include "absl/strings/str_join.h"
 #include "base/integer_math.h"
 #include "base/status_macros.h"
+#include "target/compute_capability.h"
 
 namespace xla_gpu {
 namespace {
@@ -103,22 +105,21 @@ void RecognizeModel(const Models& models, Target& target) {
 // "sm_89:58" or "gfx942:228".
 absl::StatusOr<Target> UnlistedTarget(std::string_view name) {
   const size_t colon = name.rfind(':');
+  const std::string_view architecture = name.substr(0, colon);
+  const std::optional<int> capability = ComputeCapabilityOf(architecture);
   int count = 0;
-  int capability = 0;
-  const bool is_nvidia = name.starts_with("sm_");
   if (colon == std::string_view::npos ||
       !absl::SimpleAtoi(name.substr(colon + 1), &count) || count < 1 ||
       count > kMostMultiprocessors ||
-      (is_nvidia &&
-       !absl::SimpleAtoi(name.substr(3, colon - 3), &capability))) {
+      (name.starts_with("sm_") && !capability)) {
     return absl::InvalidArgumentError(absl::StrCat(
         "the target '", name, "' is not an architecture and a count of 1 to ",
         kMostMultiprocessors,
         " multiprocessors. Write it as in sm_89:58 or gfx942:228."));
   }
-  return is_nvidia ? NvidiaTarget(std::string(name), capability / 10,
-                                  capability % 10, count)
-                   : AmdTarget(std::string(name), name.substr(0, colon), count);
+  return capability ? NvidiaTarget(std::string(name), *capability / 10,
+                                   *capability % 10, count)
+                    : AmdTarget(std::string(name), architecture, count);
 }
 
 absl::Status CheckSize(std::string_view name, int multiprocessors) {

@@ -258,6 +258,32 @@ TEST(DefaultRulesTest, TwoSkusOfOneArchitectureDiffer) {
   EXPECT_EQ(CompleteConfig(problem, {}, *FindTarget("mi308x"))->tile_m, 128);
 }
 
+TEST(CompleteConfigTest, TakesEmptyProblemsOfEveryKind) {
+  using enum KernelProblem::Kind;
+  for (const std::string_view name : TargetNames()) {
+    const Target target = *FindTarget(name);
+    for (const auto kind : {kContraction, kAttention, kReduction}) {
+      for (const auto size : {&KernelProblem::batch, &KernelProblem::m,
+                              &KernelProblem::n, &KernelProblem::k}) {
+        KernelProblem problem = {kind, kF16, kF16, kF32, 1, 300, 500, 64, 64};
+        problem.*size = 0;
+        EXPECT_OK(CompleteConfig(problem, {}, target));
+        EXPECT_FALSE(CandidateConfigs(problem, target).empty());
+      }
+    }
+  }
+}
+
+TEST(CompleteConfigTest, RejectsSizesThatNoSpecCouldHold) {
+  const Target h100 = *FindTarget("h100");
+  const KernelProblem problem = {.m = 300, .n = 500, .k = 64};
+  EXPECT_TRUE(FailsWith(CompleteConfig(problem, {.split = -1}, h100),
+                        "'split' is '-1'"));
+  EXPECT_TRUE(
+      FailsWith(CompleteConfig(problem, {.tile_m = int64_t{1} << 62}, h100),
+                "up to 65536"));
+}
+
 TEST(CandidateConfigsTest, StartWithTheCompilersChoiceAndAllRun) {
   using enum KernelProblem::Kind;
   for (const std::string_view name : TargetNames()) {

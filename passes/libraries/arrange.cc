@@ -1,10 +1,10 @@
 #include "passes/libraries/arrange.h"
 
 #include <algorithm>
-#include <utility>
 
 #include "base/integer_math.h"
 #include "hlo/builder.h"
+#include "hlo/patterns/contraction.h"
 #include "passes/libraries/convolution_form.h"
 #include "target/libraries/support.h"
 
@@ -14,28 +14,14 @@ namespace {
 // Rows of this many results stay aligned when they are narrowed to 16 bits.
 constexpr int64_t kResultColumnMultiple = kLibraryRowAlignment / 2;
 
-Instruction* PadTo(HloBuilder& builder, Instruction* x, const Dims& sizes) {
-  if (x->shape().dims() == sizes) return x;
-  std::vector<Padding> padding(sizes.size());
-  for (size_t d = 0; d < sizes.size(); ++d) {
-    padding[d].high = sizes[d] - x->shape().dim(d);
-  }
-  return builder.Pad(
-      x, builder.Constant(Literal(Shape::Scalar(x->shape().type()))),
-      std::move(padding));
-}
-
 Instruction* ArrangeDot(Instruction& dot) {
   Instruction* left = dot.operand(0);
   Instruction* right = dot.operand(1);
   const ElementType factors = left->shape().type();
-  const auto& attrs = dot.attrs<DotAttrs>();
   if (!NeedsRowsAlongK(factors) ||
       !LibraryMultiplies(factors, right->shape().type()) ||
       IsFloat(factors) != IsFloat(dot.shape().type()) ||
-      BitWidth(dot.shape().type()) > 32 || left->shape().rank() != 3 ||
-      right->shape().rank() != 3 ||
-      attrs != DotAttrs{{0}, {2}, {0}, {1}, attrs.operand_precision}) {
+      BitWidth(dot.shape().type()) > 32 || !IsMatrixDot(dot)) {
     return nullptr;
   }
   const int64_t batch = dot.shape().dim(0);
@@ -48,8 +34,8 @@ Instruction* ArrangeDot(Instruction& dot) {
   const Dims swapped = {0, 2, 1};
 
   HloBuilder builder(dot);
-  left = PadTo(builder, left, {batch, m, k});
-  right = PadTo(builder, right, {batch, k, n});
+  left = builder.PadTo(left, {batch, m, k});
+  right = builder.PadTo(right, {batch, k, n});
   right = builder.Transpose(builder.Transpose(right, swapped), swapped);
   // The library would saturate an FP8 result, which a dot does not.
   ElementType sums = dot.shape().type();
@@ -57,7 +43,7 @@ Instruction* ArrangeDot(Instruction& dot) {
     sums = IsFloat(sums) ? ElementType::kF32 : ElementType::kS32;
   }
   Instruction* arranged = builder.Add(Opcode::kDot, Shape(sums, {batch, m, n}),
-                                      {left, right}, attrs);
+                                      {left, right}, dot.attributes());
   dot.parent()->ReplaceUses(
       &dot, builder.Convert(builder.SliceInDim(arranged, 2, 0, columns),
                             dot.shape().type()));

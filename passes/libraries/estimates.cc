@@ -1,13 +1,12 @@
 #include "passes/libraries/estimates.h"
 
 #include <algorithm>
-#include <numeric>
 #include <unordered_set>
-#include <variant>
 
-#include "base/integer_math.h"
-#include "passes/libraries/uses.h"
-#include "target/libraries/support.h"
+#include "hlo/patterns/dot_side.h"
+#include "hlo/patterns/reshapes.h"
+#include "passes/libraries/match.h"
+#include "target/libraries/speed.h"
 
 namespace xla_gpu {
 namespace {
@@ -16,8 +15,8 @@ double Operations(const Instruction& product) {
   const Shape& right = product.operand(1)->shape();
   double depth = 1;
   if (product.opcode() == Opcode::kDot) {
-    depth = static_cast<double>(Product(
-        Pick(right.dims(), product.attrs<DotAttrs>().rhs_contracting_dims)));
+    const DotSide side(product, 1);
+    depth = static_cast<double>(side.SizeOf(side.contracting));
   } else if (right.element_count() > 0) {
     const auto& attrs = product.attrs<ConvolutionAttrs>();
     depth =
@@ -38,37 +37,6 @@ double TrafficSeconds(int64_t bytes, const Target& target) {
 bool IsInMemory(const Instruction& x) {
   return x.opcode() == Opcode::kParameter || x.opcode() == Opcode::kFusion ||
          x.opcode() == Opcode::kGetTupleElement;
-}
-
-absl::Status CheckFastForm(const MatmulProblem& problem, const Target&) {
-  if (std::min({problem.left.alignment(), problem.right.alignment(),
-                problem.result.alignment()}) >=
-      (problem.left.type == ElementType::kF64 ? 8 : kLibraryRowAlignment)) {
-    return absl::OkStatus();
-  }
-  return absl::UnimplementedError(
-      "its fast kernels need rows that are multiples of 16 bytes");
-}
-
-absl::Status CheckFastForm(const ConvolutionProblem& problem,
-                           const Target& target) {
-  const int64_t width = ByteWidth(problem.type);
-  if (std::gcd(problem.filter.sizes[0], problem.filter.sizes[1]) * width %
-          kLibraryRowAlignment !=
-      0) {
-    return absl::UnimplementedError(
-        "its fast engines need channels that take multiples of 16 bytes");
-  }
-  const int64_t elements = Product(problem.input.sizes) +
-                           Product(problem.filter.sizes) +
-                           Product(problem.output.sizes);
-  if (!problem.channels_last &&
-      elements * width > target.library_workspace_bytes) {
-    return absl::UnimplementedError(
-        "its fast engines would have to transpose arrays that do not fit in "
-        "the workspace. Put the channels last");
-  }
-  return absl::OkStatus();
 }
 
 }  // namespace
@@ -102,7 +70,7 @@ SplitCost EstimateSplit(const Computation& split, const Target& target,
     return true;
   };
   const auto needs_kernel = [&](Instruction* x) {
-    return !IsInMemory(*Unreshaped(x)) && move(Unreshaped(x));
+    return !IsInMemory(*BeforeReshapes(x)) && move(BeforeReshapes(x));
   };
   for (const Instruction* x : split.instructions()) {
     if (x->opcode() == Opcode::kFusion) {
@@ -112,7 +80,7 @@ SplitCost EstimateSplit(const Computation& split, const Target& target,
       cost.launches += std::ranges::count_if(x->operands(), needs_kernel) > 0;
     } else if (!IsInMemory(*x) && x->opcode() != Opcode::kReshape) {
       for (Instruction* operand : x->operands()) {
-        if (IsInMemory(*Unreshaped(operand))) move(Unreshaped(operand));
+        if (IsInMemory(*BeforeReshapes(operand))) move(BeforeReshapes(operand));
       }
     }
   }
@@ -120,12 +88,6 @@ SplitCost EstimateSplit(const Computation& split, const Target& target,
     cost.launches += needs_kernel(split.root());
   }
   return cost;
-}
-
-absl::Status CheckFast(const LibraryWork& work, const Target& target) {
-  return std::visit(
-      [&](const auto& problem) { return CheckFastForm(problem, target); },
-      work);
 }
 
 }  // namespace xla_gpu

@@ -1,9 +1,7 @@
 #ifndef XLA_GPU_PASSES_LIBRARIES_ESTIMATES_H_
 #define XLA_GPU_PASSES_LIBRARIES_ESTIMATES_H_
 
-#include "absl/status/status.h"
 #include "hlo/computation.h"
-#include "passes/libraries/match.h"
 #include "target/target.h"
 
 // Rough times in seconds, each the longer of the arithmetic and of the traffic.
@@ -25,9 +23,6 @@ struct SplitCost {
 // kernels before and after them.
 SplitCost EstimateSplit(const Computation& split, const Target& target,
                         bool tf32);
-
-// Says why, if the library would run `work` far below its peak.
-absl::Status CheckFast(const LibraryWork& work, const Target& target);
 
 }  // namespace xla_gpu
 

@@ -7,11 +7,12 @@
 #include "hlo/builder.h"
 #include "hlo/patterns/control_flow.h"
 #include "hlo/patterns/problems.h"
+#include "hlo/patterns/reshapes.h"
 #include "passes/cleanup/dce.h"
-#include "passes/libraries/estimates.h"
 #include "passes/libraries/match.h"
 #include "passes/libraries/uses.h"
 #include "passes/rewrite.h"
+#include "target/libraries/speed.h"
 
 namespace xla_gpu {
 namespace {
@@ -36,7 +37,7 @@ Instruction* Merge(Instruction& call, const Instruction& kernel) {
     std::vector<Instruction*> arguments;
     for (Instruction* operand : fusion.operands()) {
       arguments.push_back(
-          Unreshaped(operand) == &call
+          BeforeReshapes(operand) == &call
               ? builder.Reshape(result, operand->shape().dims())
               : builder.Parameter(operands.emplace_back(operand)->shape()));
     }

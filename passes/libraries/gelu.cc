@@ -8,6 +8,8 @@
 #include <utility>
 #include <vector>
 
+#include "hlo/patterns/reshapes.h"
+#include "hlo/patterns/scalars.h"
 #include "passes/libraries/uses.h"
 
 namespace xla_gpu {
@@ -75,7 +77,7 @@ class Expansion {
 
   Polynomial Of(Instruction* operand) const {
     if (const auto value = ConstantBehind(operand)) return {{{0, 0}, *value}};
-    const auto found = known_.find(Unreshaped(operand));
+    const auto found = known_.find(BeforeReshapes(operand));
     return found == known_.end() ? Polynomial{} : found->second;
   }
 

@@ -7,7 +7,7 @@
 
 #include "hlo/patterns/contraction.h"
 #include "hlo/patterns/problems.h"
-#include "passes/libraries/uses.h"
+#include "hlo/patterns/reshapes.h"
 #include "target/lowering_config.h"
 
 namespace xla_gpu {
@@ -51,10 +51,7 @@ bool AllowsTf32(const Instruction& product) {
 std::vector<Instruction*> ProductsIn(const Computation& computation) {
   std::vector<Instruction*> products;
   std::ranges::copy_if(computation.instructions(), std::back_inserter(products),
-                       [](const Instruction* x) {
-                         return x->opcode() == Opcode::kDot ||
-                                x->opcode() == Opcode::kConvolution;
-                       });
+                       [](const Instruction* x) { return IsProduct(*x); });
   return products;
 }
 
@@ -76,7 +73,7 @@ std::optional<LibraryWork> MatchWholeFusion(const Instruction& fusion) {
   }
   int64_t next_buffer = fusion.operand_count();
   for (Instruction*& output : outputs) {
-    output = Unreshaped(output);
+    output = BeforeReshapes(output);
     buffer_of_id[output->id()] = next_buffer++;
   }
   if (!std::ranges::is_permutation(outputs, match->outputs)) {

@@ -2,7 +2,6 @@
 #define XLA_GPU_PASSES_LIBRARIES_MATCH_H_
 
 #include <optional>
-#include <variant>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -10,8 +9,6 @@
 #include "target/libraries/problems.h"
 
 namespace xla_gpu {
-
-using LibraryWork = std::variant<MatmulProblem, ConvolutionProblem>;
 
 // What one call of a library can do round a product.
 struct LibraryMatch {

@@ -4,8 +4,10 @@
 #include <utility>
 #include <vector>
 
-#include "base/integer_math.h"
 #include "base/status_macros.h"
+#include "hlo/patterns/dot_side.h"
+#include "hlo/patterns/reshapes.h"
+#include "hlo/patterns/scalars.h"
 #include "passes/libraries/gelu.h"
 #include "passes/libraries/match.h"
 #include "passes/libraries/quantization.h"
@@ -231,7 +233,7 @@ class EpilogueWalk {
 
   // Moves a constant factor of `term` into beta.
   Instruction* WithoutFactor(Instruction* term) {
-    const Instruction& scaled = *Unreshaped(term);
+    const Instruction& scaled = *BeforeReshapes(term);
     if (scaled.opcode() != Opcode::kMultiply) return term;
     for (const int64_t i : {0, 1}) {
       if (const auto constant = ConstantBehind(scaled.operand(i))) {
@@ -260,9 +262,7 @@ class EpilogueWalk {
     if (!IsLibraryFp8(problem_.left.type)) return false;
     const std::optional<Quantization> found = MatchQuantization(*value_);
     if (!found || !found->HasPlainScalars()) return false;
-    if (found->scale != nullptr) {
-      problem_.result_scale = ReadScalar(found->scale);
-    }
+    if (found->scale) problem_.result_scale = ReadScalar(found->scale->scalar);
     if (found->amax != nullptr) {
       problem_.amax = ArrayPlace{found->amax->id()};
       side_output_ = found->amax;
@@ -294,27 +294,18 @@ absl::StatusOr<LibraryMatch> LongestCall(EpilogueWalk walk) {
 }  // namespace
 
 absl::StatusOr<LibraryMatch> MatchMatmul(Instruction& dot) {
-  const auto& attrs = dot.attrs<DotAttrs>();
-  Instruction& lhs = *dot.operand(0);
-  Instruction& rhs = *dot.operand(1);
-  const Dims rows = OtherDims(lhs.shape().rank(), attrs.lhs_batch_dims,
-                              attrs.lhs_contracting_dims);
-  const Dims columns = OtherDims(rhs.shape().rank(), attrs.rhs_batch_dims,
-                                 attrs.rhs_contracting_dims);
-  const auto size_of = [](const Instruction& x, const Dims& dims) {
-    return Product(Pick(x.shape().dims(), dims));
-  };
-  MatmulProblem problem{.batch = size_of(lhs, attrs.lhs_batch_dims),
-                        .m = size_of(lhs, rows),
-                        .n = size_of(rhs, columns),
-                        .k = size_of(lhs, attrs.lhs_contracting_dims)};
-  const std::vector<Source> lefts = FactorSources(
-      lhs, Join(attrs.lhs_batch_dims, rows, attrs.lhs_contracting_dims),
-      {problem.batch, problem.m, problem.k});
-  const std::vector<Source> rights = FactorSources(
-      rhs, Join(attrs.rhs_batch_dims, attrs.rhs_contracting_dims, columns),
-      {problem.batch, problem.k, problem.n});
-
+  const DotSide lhs(dot, 0);
+  const DotSide rhs(dot, 1);
+  MatmulProblem problem{.batch = lhs.SizeOf(lhs.batch),
+                        .m = lhs.SizeOf(lhs.free),
+                        .n = rhs.SizeOf(rhs.free),
+                        .k = lhs.SizeOf(lhs.contracting)};
+  const std::vector<Source> lefts =
+      FactorSources(*lhs.array, Join(lhs.batch, lhs.free, lhs.contracting),
+                    {problem.batch, problem.m, problem.k});
+  const std::vector<Source> rights =
+      FactorSources(*rhs.array, Join(rhs.batch, rhs.contracting, rhs.free),
+                    {problem.batch, problem.k, problem.n});
   absl::StatusOr<LibraryMatch> match =
       absl::UnimplementedError("strides cannot describe a factor");
   for (const Source& left : lefts) {

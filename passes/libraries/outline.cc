@@ -13,7 +13,6 @@
 #include "passes/libraries/arrange.h"
 #include "passes/libraries/match.h"
 #include "passes/libraries/quantization.h"
-#include "passes/libraries/uses.h"
 #include "target/libraries/support.h"
 #include "target/lowering_config.h"
 

@@ -52,10 +52,11 @@ std::optional<Quantization> MatchSaturation(const Consumer& first) {
   Quantization found;
   std::optional<Consumer> use = PastWidening(first);
   if (!use || use->user == nullptr) return std::nullopt;
-  found.divides = Is(use, Opcode::kDivide) && use->operand == 0;
-  if (found.divides || Is(use, Opcode::kMultiply)) {
-    found.scale = ScalarBehind(use->other());
-    if (found.scale == nullptr) return std::nullopt;
+  const bool divides = Is(use, Opcode::kDivide) && use->operand == 0;
+  if (divides || Is(use, Opcode::kMultiply)) {
+    Instruction* scalar = ScalarBehind(use->other());
+    if (scalar == nullptr) return std::nullopt;
+    found.scale = Scale{scalar, divides};
     use = PastWidening(SoleConsumerOf(*use->user));
   }
   double low = -HUGE_VAL;
@@ -114,7 +115,8 @@ bool MayReach(const Instruction& from, const Instruction* to) {
 }  // namespace
 
 bool Quantization::HasPlainScalars() const {
-  return !divides && (scale == nullptr || scale->shape().type() == kF32) &&
+  return (!scale ||
+          (!scale->divides && scale->scalar->shape().type() == kF32)) &&
          (amax == nullptr || amax->shape().type() == kF32);
 }
 
@@ -135,8 +137,8 @@ std::optional<Quantization> MatchQuantization(Instruction& x) {
     found = MatchSaturation(use);
     if (!found) return std::nullopt;
   }
-  if (!found || (amax != nullptr && found->scale != nullptr &&
-                 MayReach(*amax, found->scale))) {
+  if (!found || (amax != nullptr && found->scale &&
+                 MayReach(*amax, found->scale->scalar))) {
     return std::nullopt;
   }
   found->amax = amax;
@@ -161,14 +163,8 @@ void MakeScalarsPlain(Instruction& x, const Quantization& quantization) {
                            AllDims(dims.size()),
                            builder.BinaryComputation(Opcode::kMaximum, kF32)));
   }
-  if (quantization.scale != nullptr) {
-    Instruction* scale =
-        builder.Convert(builder.Reshape(quantization.scale, {}), kF32);
-    if (quantization.divides) {
-      scale = builder.Binary(Opcode::kDivide, number(1, {}), scale);
-    }
-    wide = builder.Binary(Opcode::kMultiply, wide,
-                          builder.Broadcast(scale, dims, {}));
+  if (quantization.scale) {
+    wide = Scaled(builder, wide, quantization.scale->Factor(builder));
   }
   const double largest = LargestFinite(quantization.result->shape().type());
   replace(quantization.result,

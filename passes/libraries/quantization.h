@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "hlo/computation.h"
+#include "hlo/patterns/scalars.h"
 
 namespace xla_gpu {
 
@@ -14,9 +15,8 @@ struct Quantization {
   bool HasPlainScalars() const;
 
   Instruction* result = nullptr;
-  Instruction* scale = nullptr;  // Of one element, or null.
-  bool divides = false;          // Whether it is x / scale.
-  Instruction* amax = nullptr;   // Of one element, or null.
+  std::optional<Scale> scale;
+  Instruction* amax = nullptr;  // Of one element, or null.
 };
 
 // Null if anything else uses `x`, or if the scale needs the amax.

@@ -19,6 +19,7 @@
 #include "passes/libraries/outline.h"
 #include "passes/libraries/outline_fp8.h"
 #include "passes/rewrite.h"
+#include "target/libraries/speed.h"
 #include "target/libraries/support.h"
 
 namespace xla_gpu {

@@ -7,7 +7,6 @@ namespace {
 
 // No pattern has more, and a limit keeps matching linear.
 constexpr size_t kMostUses = 16;
-constexpr int kLongestSpread = 8;
 
 }  // namespace
 
@@ -36,30 +35,6 @@ std::optional<Consumer> SoleConsumerOf(const Instruction& x) {
   const std::vector<Consumer> uses = ConsumersOf(x);
   if (uses.size() != 1 || uses[0].user == nullptr) return std::nullopt;
   return uses[0];
-}
-
-Instruction* Unreshaped(Instruction* x) {
-  while (x->opcode() == Opcode::kReshape) x = x->operand(0);
-  return x;
-}
-
-Instruction* ScalarBehind(Instruction* x) {
-  for (int i = 0; i < kLongestSpread && (x->opcode() == Opcode::kBroadcast ||
-                                         x->opcode() == Opcode::kReshape ||
-                                         x->opcode() == Opcode::kTranspose);
-       ++i) {
-    x = x->operand(0);
-  }
-  return x->shape().element_count() == 1 ? x : nullptr;
-}
-
-std::optional<double> ConstantBehind(Instruction* x) {
-  const Instruction* scalar = ScalarBehind(x);
-  if (scalar == nullptr || scalar->opcode() != Opcode::kConstant ||
-      IsComplex(scalar->shape().type())) {
-    return std::nullopt;
-  }
-  return scalar->literal().GetDouble(0);
 }
 
 }  // namespace xla_gpu

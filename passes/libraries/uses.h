@@ -24,12 +24,6 @@ std::vector<Consumer> ConsumersOf(const Instruction& x);
 // Null unless there is just one, and it has a user.
 std::optional<Consumer> SoleConsumerOf(const Instruction& x);
 
-Instruction* Unreshaped(Instruction* x);
-// The array of one element that fills `x`, or null.
-Instruction* ScalarBehind(Instruction* x);
-// Its value, if it is a constant.
-std::optional<double> ConstantBehind(Instruction* x);
-
 }  // namespace xla_gpu
 
 #endif  // XLA_GPU_PASSES_LIBRARIES_USES_H_

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <variant>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -41,8 +42,9 @@ struct MatrixBatch {
 
 enum class Activation : uint8_t { kNone, kRelu, kGelu };
 
-//   x = alpha * left_scale * right_scale * (left . right) + beta * addend +
-//   bias result = activation(x)
+//   scale = alpha * left_scale * right_scale
+//   x = scale * (left . right) + beta * addend + bias
+//   result = activation(x)
 //
 // An FP8 result is then multiplied by `result_scale`, and saturates.
 struct MatmulProblem {
@@ -92,6 +94,8 @@ struct ConvolutionProblem {
   std::vector<int64_t> padding;
   bool allows_tf32 = false;
 };
+
+using LibraryWork = std::variant<MatmulProblem, ConvolutionProblem>;
 
 // The strides of a dense array of a convolution.
 std::vector<int64_t> TensorStrides(const std::vector<int64_t>& sizes,

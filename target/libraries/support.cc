@@ -4,7 +4,6 @@
 #include <cmath>
 #include <string_view>
 
-#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
 
@@ -127,17 +126,6 @@ absl::Status CheckEpilogue(const MatmulProblem& problem) {
                  "it has no such epilogue for these types");
 }
 
-// Hopper and Blackwell reach their peaks only through instructions that
-// generated kernels do not use.
-bool HasWarpGroupProducts(const Target& target) {
-  constexpr std::string_view kPrefix = "sm_";
-  const std::string_view name = target.architecture;
-  int version = 0;
-  return name.starts_with(kPrefix) &&
-         absl::SimpleAtoi(name.substr(kPrefix.size()), &version) &&
-         version >= 90 && version < 120;
-}
-
 }  // namespace
 
 bool IsLibraryFp8(ElementType type) {
@@ -192,21 +180,6 @@ absl::Status CheckSupported(const ConvolutionProblem& problem) {
                 "the two ends of a dimension are padded differently"));
   }
   return absl::OkStatus();
-}
-
-ProductRates EstimateProductRates(const Target& target, ElementType factors,
-                                  bool allows_tf32) {
-  constexpr double kReachedShareOfPeak = 0.7;
-  double relative_peak = 2.0 / ByteWidth(factors);
-  double generated_share = HasWarpGroupProducts(target) ? 0.6 : 0.9;
-  if (factors == kF64 || (factors == kF32 && !allows_tf32)) {
-    relative_peak = 1.0 / 16;
-    // Only the library uses the matrix units for f64.
-    generated_share = factors == kF64 ? 0.4 : 0.8;
-  }
-  const double library =
-      target.matrix_operations_per_second * relative_peak * kReachedShareOfPeak;
-  return {library, library * generated_share};
 }
 
 }  // namespace xla_gpu

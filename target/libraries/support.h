@@ -6,9 +6,8 @@
 #include "absl/status/status.h"
 #include "base/element_type.h"
 #include "target/libraries/problems.h"
-#include "target/target.h"
 
-// What the libraries are documented to take, and how fast they are.
+// What the libraries are documented to take.
 
 namespace xla_gpu {
 
@@ -25,14 +24,6 @@ bool NeedsRowsAlongK(ElementType type);
 // Say why, if the library is not meant for `problem`. It may still decline.
 absl::Status CheckSupported(const MatmulProblem& problem);
 absl::Status CheckSupported(const ConvolutionProblem& problem);
-
-// Rough operations a second on a large product of `factors`.
-struct ProductRates {
-  double library = 0;
-  double generated = 0;
-};
-ProductRates EstimateProductRates(const Target& target, ElementType factors,
-                                  bool allows_tf32);
 
 }  // namespace xla_gpu
 
