@@ -13,8 +13,8 @@ cc_library(
         "//hlo",
         "//hlo/patterns",
         "//passes",
+        "//passes/canonical",
         "//passes/cleanup",
-        "//passes/libraries",
         "//target",
     ],
 )

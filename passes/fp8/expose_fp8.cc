@@ -4,6 +4,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
+#include "hlo/patterns/scalars.h"
 #include "passes/fp8/fp8_factor.h"
 #include "passes/fp8/products.h"
 #include "passes/rewrite.h"

@@ -6,7 +6,6 @@
 #include "base/float_codec.h"
 #include "hlo/patterns/contraction.h"
 #include "passes/fp8/products.h"
-#include "passes/libraries/uses.h"
 
 namespace xla_gpu {
 namespace {
@@ -20,14 +19,6 @@ bool IsWideFloat(ElementType type) {
 }
 
 }  // namespace
-
-Instruction* Scale::Factor(HloBuilder& builder) const {
-  Instruction* x =
-      builder.Convert(builder.Reshape(scalar, {}), ElementType::kF32);
-  if (!divides) return x;
-  return builder.Binary(
-      kDivide, builder.Constant(Literal::FloatScalar(ElementType::kF32, 1)), x);
-}
 
 Fp8Factor::Fp8Factor(Instruction* operand, const Callers& callers)
     : callers_(callers), source_(operand) {

@@ -5,18 +5,10 @@
 #include <vector>
 
 #include "hlo/builder.h"
+#include "hlo/patterns/scalars.h"
 #include "passes/fp8/callers.h"
 
 namespace xla_gpu {
-
-// A scalar that an array is multiplied or divided by.
-struct Scale {
-  // What to multiply by, as an f32 scalar.
-  Instruction* Factor(HloBuilder& builder) const;
-
-  Instruction* scalar = nullptr;  // Of one element.
-  bool divides = false;
-};
 
 // An operand of a product, traced back through scalar scales, conversions
 // between wider floats, and operations that only move, negate or zero elements.

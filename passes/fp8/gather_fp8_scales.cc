@@ -5,10 +5,9 @@
 #include <vector>
 
 #include "base/status_macros.h"
+#include "hlo/patterns/scalars.h"
 #include "passes/cleanup/dce.h"
-#include "passes/fp8/fp8_factor.h"
 #include "passes/fp8/products.h"
-#include "passes/libraries/uses.h"
 
 namespace xla_gpu {
 namespace {

@@ -1,8 +1,12 @@
 #include "passes/fp8/products.h"
 
+#include <algorithm>
+
 #include "absl/strings/str_cat.h"
-#include "base/integer_math.h"
 #include "base/options.h"
+#include "hlo/patterns/contraction.h"
+#include "passes/canonical/canonicalize_dot.h"
+#include "target/mma.h"
 
 namespace xla_gpu {
 
@@ -12,9 +16,13 @@ bool IsFp8(ElementType type) {
   return IsFloat(type) && IsComputable(type) && BitWidth(type) == 8;
 }
 
+bool HasIntrinsicFor(ElementType type, const Target& target) {
+  return std::ranges::count(IntrinsicsOf(target), type,
+                            &MmaIntrinsic::left_type) > 0;
+}
+
 bool IsFloatProduct(const Instruction& x) {
-  return (x.opcode() == Opcode::kDot || x.opcode() == Opcode::kConvolution) &&
-         IsFloat(x.shape().type()) && x.shape().type() != kF64;
+  return IsProduct(x) && IsFloat(x.shape().type()) && x.shape().type() != kF64;
 }
 
 bool IsFp8Product(const Instruction& x) {
@@ -22,32 +30,14 @@ bool IsFp8Product(const Instruction& x) {
          IsFp8(x.operand(1)->shape().type());
 }
 
-bool IsMatrixVector(const Instruction& product) {
-  if (product.opcode() != Opcode::kDot) return false;
-  const auto& attrs = product.attrs<DotAttrs>();
-  const Dims& left = product.operand(0)->shape().dims();
-  const Dims& right = product.operand(1)->shape().dims();
-  const auto free_size = [](const Dims& dims, const Dims& batch,
-                            const Dims& contracting) {
-    return Product(Pick(dims, OtherDims(dims.size(), batch, contracting)));
-  };
-  return Product(Pick(left, attrs.lhs_contracting_dims)) <= 1 ||
-         free_size(left, attrs.lhs_batch_dims, attrs.lhs_contracting_dims) ==
-             1 ||
-         free_size(right, attrs.rhs_batch_dims, attrs.rhs_contracting_dims) ==
-             1;
+bool IsMatrixVector(const Instruction& product, const Target& target) {
+  return product.opcode() == Opcode::kDot && BecomesReduction(product, target);
 }
 
 Instruction* SumsOf(HloBuilder& builder, const Instruction& product,
                     Instruction* left, Instruction* right) {
   return builder.Add(product.opcode(), Shape(kF32, product.shape().dims()),
                      {left, right}, product.attributes());
-}
-
-Instruction* Scaled(HloBuilder& builder, Instruction* sums,
-                    Instruction* scale) {
-  return builder.Binary(Opcode::kMultiply, sums,
-                        builder.Broadcast(scale, sums->shape().dims(), {}));
 }
 
 absl::Status ReportWidening(const Instruction& product, std::string_view reason,

@@ -1,15 +1,13 @@
 #include "passes/fp8/recode_fp8.h"
 
-#include <algorithm>
 #include <cmath>
 #include <optional>
 
 #include "base/float_codec.h"
 #include "hlo/patterns/contraction.h"
+#include "hlo/patterns/scalars.h"
 #include "passes/fp8/products.h"
-#include "passes/libraries/uses.h"
 #include "passes/rewrite.h"
-#include "target/mma.h"
 
 namespace xla_gpu {
 namespace {
@@ -84,8 +82,8 @@ Instruction* Halved(HloBuilder& builder, Instruction* x, ElementType type) {
   return builder.Convert(Scaled(builder, builder.Convert(x, kF32), half), type);
 }
 
-Instruction* Recode(Instruction& product) {
-  if (!IsFp8Product(product) || IsMatrixVector(product)) return nullptr;
+Instruction* Recode(Instruction& product, const Target& target) {
+  if (!IsFp8Product(product) || IsMatrixVector(product, target)) return nullptr;
   Instruction* factors[] = {product.operand(0), product.operand(1)};
   const std::optional<ElementType> left = FnuzTypeFor(factors[0]);
   const std::optional<ElementType> right = FnuzTypeFor(factors[1]);
@@ -107,10 +105,9 @@ Instruction* Recode(Instruction& product) {
 }
 
 absl::StatusOr<bool> Run(Module& module, PassContext& context) {
-  const auto intrinsics = IntrinsicsOf(context.target);
-  return std::ranges::count(intrinsics, kF8E4M3FNUZ, &MmaIntrinsic::left_type) >
-             0 &&
-         RewriteInstructions(module, Recode);
+  return HasIntrinsicFor(kF8E4M3FNUZ, context.target) &&
+         RewriteInstructions(
+             module, [&](Instruction& x) { return Recode(x, context.target); });
 }
 
 }  // namespace

@@ -18,11 +18,11 @@ namespace {
 absl::StatusOr<bool> ReportVectors(Module& module, PassContext& context) {
   for (const Computation* computation : module.Computations()) {
     for (const Instruction* x : computation->instructions()) {
-      if (!IsFp8Product(*x) || !IsMatrixVector(*x)) continue;
+      if (!IsFp8Product(*x) || !IsMatrixVector(*x, context.target)) continue;
       RETURN_IF_ERROR(ReportWidening(
           *x,
-          "one of them is a vector, so it runs as a reduction, at the speed of "
-          "memory. Batch several vectors to use the matrix units",
+          "one of them is a vector or a few, so it runs as a reduction, at the "
+          "speed of memory. Batch more vectors to use the matrix units",
           context));
     }
   }
@@ -31,11 +31,7 @@ absl::StatusOr<bool> ReportVectors(Module& module, PassContext& context) {
 
 std::string WhyNoInstruction(ElementType left, ElementType right,
                              const Target& target) {
-  const auto multiplies = [&](ElementType type) {
-    return std::ranges::count(IntrinsicsOf(target), type,
-                              &MmaIntrinsic::left_type) > 0;
-  };
-  const bool takes_fnuz = multiplies(ElementType::kF8E5M2FNUZ);
+  const bool takes_fnuz = HasIntrinsicFor(ElementType::kF8E5M2FNUZ, target);
   if (takes_fnuz &&
       (left == ElementType::kF8E5M2 || right == ElementType::kF8E5M2)) {
     return absl::StrCat(
@@ -47,7 +43,7 @@ std::string WhyNoInstruction(ElementType left, ElementType right,
   return absl::StrCat(target.name, " has no instruction for ",
                       ElementTypeName(left), " times ", ElementTypeName(right),
                       takes_fnuz ? ". Use f8e4m3fnuz and f8e5m2fnuz"
-                      : multiplies(ElementType::kF8E4M3FN)
+                      : HasIntrinsicFor(ElementType::kF8E4M3FN, target)
                           ? ". Use f8e4m3fn and f8e5m2"
                           : ". Use a newer GPU, or a wider type");
 }

@@ -7,6 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
+#include "absl/strings/substitute.h"
 #include "base/options.h"
 #include "base/test_macros.h"
 #include "tests/fp8/scaled_product.h"
@@ -80,6 +81,30 @@ TEST(Fp8ReportTest, WideningIsARemarkOrUnderTheStrictOptionAnError) {
     EXPECT_TRUE(absl::StrContains(text, reason)) << reason;
     EXPECT_TRUE(FailsWith(Compile(product, target, Strict()), reason));
   }
+}
+
+TEST(Fp8ReportTest, FollowsWhichDotsBecomeReductions) {
+  const auto optimize = [](const char* target, int rows,
+                           std::string_view more) -> absl::Status {
+    ASSIGN_OR_RETURN(const auto module,
+                     ParseModule(absl::Substitute(R"(
+      ENTRY main {
+        x = f8e4m3fn[$0,256] parameter(0)
+        y = f8e4m3fn[256,256] parameter(1)
+        ROOT d = f32[$0,256] dot(x, y), lhs_contracting_dims={1},
+          rhs_contracting_dims={0}$1
+      })",
+                                                  rows, more)));
+    const Options strict = Strict();
+    PassContext context{.target = *FindTarget(target), .options = strict};
+    return OptimizeModule(*module, context);
+  };
+  // A config keeps even a vector on the matrix units.
+  for (const char* target : {"l40s", "mi300x"}) {
+    EXPECT_OK(optimize(target, 1, R"(, lowering_config="tile_m=16")"));
+  }
+  // Without them, a few rows are a reduction too.
+  EXPECT_TRUE(FailsWith(optimize("gfx1100:48", 2, ""), "runs as a reduction"));
 }
 
 // In `entry`, `a` is widened from FP8. `trip` makes the `next` state of a loop,
