@@ -6,6 +6,7 @@
 #include <ranges>
 #include <span>
 #include <string>
+#include <string_view>
 #include <unordered_set>
 #include <vector>
 
@@ -174,10 +175,26 @@ class RoutineFuser {
   }
 
  private:
+  // That of the first product speaks for the kernel.
+  void PassOnConfig(const AttentionTrace& trace, Instruction& fusion) {
+    const Instruction& first = *trace.members[0];
+    SetConfigText(fusion, ConfigTextOf(first));
+    for (const Instruction* x : trace.members) {
+      const std::string_view config = ConfigTextOf(*x);
+      if (config.empty() || config == ConfigTextOf(first)) continue;
+      context_.remarks.push_back(
+          {x->location(),
+           absl::StrCat(
+               "the config of %", x->name(),
+               " is ignored: attention takes that of its first product, %",
+               first.name(), ".")});
+    }
+  }
+
   void Replace(const AttentionTrace& trace) {
     const size_t first_new = routine_.instructions().size();
     Instruction* fusion = AddAttentionFusion(trace);
-    SetConfigText(*fusion, ConfigTextOf(*trace.members[0]));
+    PassOnConfig(trace, *fusion);
     const std::vector<Instruction*> results =
         HloBuilder(*fusion).Leaves(fusion);
     for (size_t i = 0; i < results.size(); ++i) {

@@ -172,6 +172,18 @@ TEST(FuseAttentionTest, MovesAConfigToTheFusion) {
           "\n// CHECK: fusion({{.*}} lowering_config=\"stages=2\"\n"))));
 }
 
+TEST(FuseAttentionTest, SaysThatAConfigOnTheSecondProductIsIgnored) {
+  ASSERT_OK_AND_ASSIGN(
+      const auto module,
+      ParseHlo(WithEntry(absl::StrCat(kStart, kSoftmax, kMix,
+                                      ", lowering_config=\"stages=2\""))));
+  PassContext context{.target = TestTarget()};
+  ASSERT_OK(kFuseAttentionPass.run(*module, context).status());
+  ASSERT_EQ(context.remarks.size(), 1);
+  EXPECT_THAT(context.remarks[0].message,
+              HasSubstr("the config of %o is ignored"));
+}
+
 TEST(FuseAttentionTest, DeclinesWhereTheWeightsAreNeededWhole) {
   EXPECT_THAT(Declines(kStart, kSoftmax, kMix,
                        "\nboth = (f32[6,3], f32[6,10]) tuple(o, p)"),

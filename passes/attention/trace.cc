@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "base/integer_math.h"
+#include "hlo/patterns/dot_side.h"
 #include "hlo/patterns/heroes.h"
 #include "passes/rewrite.h"
 #include "target/attention_tiling.h"
@@ -46,15 +46,9 @@ Parts PickParts(const Parts& parts, const Dims& dims) {
 }
 
 // One operand of a dot, and the digits of each of its dimensions.
-struct DotSide {
-  DotSide(const Instruction& dot, int64_t side)
-      : array(dot.operand(side)), parts(array->shape().rank()) {
-    const auto& attrs = dot.attrs<DotAttrs>();
-    batch = side == 0 ? attrs.lhs_batch_dims : attrs.rhs_batch_dims;
-    summed =
-        side == 0 ? attrs.lhs_contracting_dims : attrs.rhs_contracting_dims;
-    free = OtherDims(array->shape().rank(), batch, summed);
-  }
+struct Side : DotSide {
+  Side(const Instruction& dot, int64_t side)
+      : DotSide(dot, side), parts(array->shape().rank()) {}
 
   // Makes `dims` the whole of `axis`, and returns its length.
   int64_t Assign(const Dims& dims, Axis axis) {
@@ -71,14 +65,10 @@ struct DotSide {
   }
   Factor AsFactor() const { return {array, Arrangement::Join(parts)}; }
 
-  Instruction* array;
   Parts parts;
-  Dims batch;
-  Dims summed;
-  Dims free;
 };
 
-Arrangement ResultOf(const DotSide& left, const DotSide& right) {
+Arrangement ResultOf(const Side& left, const Side& right) {
   return Arrangement::Join(
       Parts{left.Of(left.batch), left.Of(left.free), right.Of(right.free)});
 }
@@ -107,13 +97,13 @@ class Tracer {
 
  private:
   void Start(Instruction& product, int64_t key_side) {
-    DotSide sides[] = {{product, 0}, {product, 1}};
-    for (DotSide& side : sides) {
+    Side sides[] = {{product, 0}, {product, 1}};
+    for (Side& side : sides) {
       trace_.batch = side.Assign(side.batch, Axis::kBatch);
-      trace_.key_width = side.Assign(side.summed, Axis::kFeature);
+      trace_.key_width = side.Assign(side.contracting, Axis::kFeature);
     }
-    DotSide& queries = sides[1 - key_side];
-    DotSide& keys = sides[key_side];
+    Side& queries = sides[1 - key_side];
+    Side& keys = sides[key_side];
     trace_.query_count = queries.Assign(queries.free, Axis::kQuery);
     trace_.key_count = keys.Assign(keys.free, Axis::kKey);
     trace_.queries = queries.AsFactor();
@@ -217,17 +207,17 @@ class Tracer {
         trace_.Find(x.operand(1 - side)) != nullptr) {
       return std::nullopt;
     }
-    DotSide sides[] = {{x, 0}, {x, 1}};
-    DotSide& weights = sides[side];
-    DotSide& values = sides[1 - side];
+    Side sides[] = {{x, 0}, {x, 1}};
+    Side& weights = sides[side];
+    Side& values = sides[1 - side];
     weights.parts = *parts;
     if (!weights.Of(weights.batch).HasOnly(Axis::kBatch) ||
-        !weights.Of(weights.summed).HasOnly(Axis::kKey) ||
+        !weights.Of(weights.contracting).HasOnly(Axis::kKey) ||
         weights.Of(weights.free).Has(Axis::kKey)) {
       return std::nullopt;
     }
-    const Dims from = Join(weights.batch, weights.summed);
-    const Dims to = Join(values.batch, values.summed);
+    const Dims from = Join(weights.batch, weights.contracting);
+    const Dims to = Join(values.batch, values.contracting);
     for (size_t i = 0; i < from.size(); ++i) {
       values.parts[to[i]] = weights.parts[from[i]];
     }
