@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "hlo/collectives.h"
+#include "hlo/patterns/contraction.h"
 #include "hlo/patterns/control_flow.h"
 #include "passes/rewrite.h"
 
@@ -53,7 +54,7 @@ std::vector<int64_t> FindDepths(const Computation& routine) {
     for (const Instruction* operand : x->operands()) {
       depth = std::max(depth, depths[operand->id()]);
     }
-    depth += x->opcode() == kDot || x->opcode() == kConvolution;
+    depth += IsProduct(*x);
   }
   return depths;
 }

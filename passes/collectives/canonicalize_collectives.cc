@@ -66,8 +66,7 @@ Instruction* WithoutPeers(Instruction& op) {
       permutes ? attrs.source_target_pairs.lists : attrs.replica_groups.lists;
   HloBuilder builder(op);
   if (op.shape().element_count() == 0 || lists.empty()) {
-    return builder.Splat(Literal(Shape::Scalar(op.shape().type())),
-                         op.shape().dims());
+    return builder.Zeros(op.shape());
   }
   if (std::ssize(lists) < op.parent()->parent()->device_count() ||
       (permutes && std::ranges::any_of(lists, [](const Dims& pair) {

@@ -11,6 +11,7 @@
 #include "base/options.h"
 #include "hlo/collectives.h"
 #include "hlo/key_encoding.h"
+#include "hlo/patterns/contraction.h"
 #include "hlo/patterns/control_flow.h"
 #include "hlo/patterns/heroes.h"
 #include "passes/rewrite.h"
@@ -28,8 +29,7 @@ struct Batch {
 
 // Whether a collective gains from running beside it.
 bool TakesTime(const Instruction& x) {
-  return !x.callees().empty() || x.opcode() == Opcode::kDot ||
-         x.opcode() == Opcode::kConvolution || x.opcode() == Opcode::kTopK ||
+  return !x.callees().empty() || IsProduct(x) || x.opcode() == Opcode::kTopK ||
          x.opcode() == Opcode::kCustomCall || IsCollective(x.opcode());
 }
 

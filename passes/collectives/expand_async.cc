@@ -13,17 +13,6 @@
 namespace xla_gpu {
 namespace {
 
-Instruction* ZerosOf(HloBuilder& builder, const Shape& shape) {
-  std::vector<Instruction*> leaves;
-  for (const Shape& leaf : shape.Leaves()) {
-    leaves.push_back(
-        leaf.is_token()
-            ? builder.Add(Opcode::kAfterAll, leaf, {})
-            : builder.Splat(Literal(Shape::Scalar(leaf.type())), leaf.dims()));
-  }
-  return builder.FromLeaves(shape, leaves);
-}
-
 // The tuple is spelt out, since it may reach its done through a loop.
 Instruction* ExpandStart(Instruction& start) {
   HloBuilder builder(start);
@@ -46,7 +35,7 @@ Instruction* ExpandStart(Instruction& start) {
   std::vector<Instruction*> elements(2, result);
   elements[1 - *index] = builder.FromLeaves(shapes[1 - *index], operands);
   for (const Shape& context : shapes.subspan(2)) {
-    elements.push_back(ZerosOf(builder, context));
+    elements.push_back(builder.Zeros(context));
   }
   return builder.Tuple(std::move(elements));
 }

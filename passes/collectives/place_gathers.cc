@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "hlo/patterns/contraction.h"
 #include "hlo/patterns/control_flow.h"
 #include "passes/collectives/gathered_arrays.h"
 
@@ -13,17 +14,13 @@ namespace {
 
 using enum Opcode;
 
-bool IsProduct(const Instruction& x) {
-  return x.opcode() == kDot || x.opcode() == kConvolution;
-}
-
 bool MovesFreely(const Instruction& x) {
   constexpr Opcode kViews[] = {kBroadcast, kConstant, kGetTupleElement,
                                kParameter, kReshape,  kTranspose};
   return IsElementwise(x.opcode()) || std::ranges::count(kViews, x.opcode());
 }
 
-// By id, the earliest place in `order` before which each can be computed.
+// By id, the earliest place in the order before which each can be computed.
 std::vector<int64_t> EarliestPlaces(const Computation& routine) {
   std::vector<int64_t> earliest(routine.id_limit());
   int64_t next = 0;

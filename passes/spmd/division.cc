@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <utility>
 
+#include "hlo/patterns/contraction.h"
 #include "hlo/sharding/marks.h"
 #include "passes/rewrite.h"
 
@@ -35,7 +36,7 @@ Dims LinearOperands(const Instruction& x, const FactorMap& map) {
 // Whether all partitions would otherwise repeat much work to save a little
 // traffic. A scatter into a splat is the gradient of a gather.
 bool IsHeavy(const Instruction& x) {
-  return x.opcode() == kDot || x.opcode() == kConvolution ||
+  return IsProduct(x) ||
          (x.opcode() == kScatter && SplatValue(*x.operand(0)) != nullptr);
 }
 

@@ -20,17 +20,6 @@ struct Port {
   std::vector<Shape> tiles;
 };
 
-// `x` cut, or padded with zeros, to `dims`.
-Instruction* Resize(HloBuilder b, Instruction* x, const Dims& dims) {
-  if (x->shape().dims() == dims) return x;
-  std::vector<Padding> padding(dims.size());
-  for (size_t d = 0; d < dims.size(); ++d) {
-    padding[d].high = dims[d] - x->shape().dim(d);
-  }
-  return b.Pad(x, b.Constant(Literal(Shape::Scalar(x->shape().type()))),
-               std::move(padding));
-}
-
 class EntryPartitioner {
  public:
   EntryPartitioner(const Plan& plan, Module& module)
@@ -102,8 +91,8 @@ class EntryPartitioner {
             resharder_.BroadcastFrom(port.shardings[i].devices[0], share.local);
       } else if (!IsEven(share.placement, shape)) {
         const Placement whole = Placement::Whole(shape);
-        share = {Resize(resharder_.builder(), resharder_.Reshard(share, whole),
-                        shape.dims()),
+        share = {resharder_.builder().PadTo(resharder_.Reshard(share, whole),
+                                            shape.dims()),
                  whole};
       }
       routine_.shares().Define(ids[i], std::move(share));
@@ -121,8 +110,8 @@ class EntryPartitioner {
     }
     const Placement whole = Placement::Whole(shape);
     Instruction* all = routine_.shares().Get(id, whole);
-    return resharder_.Reshard(
-        {Resize(resharder_.builder(), all, padded), whole}, placement);
+    return resharder_.Reshard({resharder_.builder().PadTo(all, padded), whole},
+                              placement);
   }
 
   Port AddRoot(const Instruction& x) {

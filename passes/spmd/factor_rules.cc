@@ -9,6 +9,7 @@
 
 #include "hlo/collectives.h"
 #include "hlo/evaluator/support.h"
+#include "hlo/patterns/dot_side.h"
 #include "passes/spmd/factors.h"
 #include "passes/spmd/partial_results.h"
 
@@ -276,24 +277,16 @@ class Mapper {
   }
 
   bool Dot() {
-    const auto& dot = x_.attrs<DotAttrs>();
+    const DotSide lhs(x_, 0);
+    const DotSide rhs(x_, 1);
     int64_t next = 0;
-    for (size_t i = 0; i < dot.lhs_batch_dims.size(); ++i) {
-      Add(kSplit, {{0, dot.lhs_batch_dims[i]},
-                   {1, dot.rhs_batch_dims[i]},
-                   {2, next++}});
+    for (size_t i = 0; i < lhs.batch.size(); ++i) {
+      Add(kSplit, {{0, lhs.batch[i]}, {1, rhs.batch[i]}, {2, next++}});
     }
-    for (const int64_t d :
-         OtherDims(rank(0), dot.lhs_batch_dims, dot.lhs_contracting_dims)) {
-      Add(kSplit, {{0, d}, {2, next++}});
-    }
-    for (const int64_t d :
-         OtherDims(rank(1), dot.rhs_batch_dims, dot.rhs_contracting_dims)) {
-      Add(kSplit, {{1, d}, {2, next++}});
-    }
-    for (size_t i = 0; i < dot.lhs_contracting_dims.size(); ++i) {
-      Add(CombinedBy(kAdd),
-          {{0, dot.lhs_contracting_dims[i]}, {1, dot.rhs_contracting_dims[i]}});
+    for (const int64_t d : lhs.free) Add(kSplit, {{0, d}, {2, next++}});
+    for (const int64_t d : rhs.free) Add(kSplit, {{1, d}, {2, next++}});
+    for (size_t i = 0; i < lhs.contracting.size(); ++i) {
+      Add(CombinedBy(kAdd), {{0, lhs.contracting[i]}, {1, rhs.contracting[i]}});
     }
     return true;
   }

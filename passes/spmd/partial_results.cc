@@ -46,16 +46,12 @@ bool IsHarmlessToRepeat(const Instruction& x, Opcode combiner) {
 }
 
 bool IsScanAlong(const Instruction& x, int64_t dimension) {
-  if (x.opcode() != kReduceWindow || x.operand_count() != 2) return false;
+  const std::optional<Scan> scan = MatchScan(x);
+  if (!scan || scan->dimension != dimension || x.operand_count() != 2) {
+    return false;
+  }
   const std::optional<Opcode> combiner = CombinerOf(*x.callee());
-  if (!combiner || !IsHarmlessToRepeat(*x.operand(1), *combiner)) return false;
-  const int64_t size = x.operand(0)->shape().dim(dimension);
-  Window forwards(x.shape().rank());
-  Window backwards = forwards;
-  forwards[dimension] = {.size = size, .pad_low = size - 1};
-  backwards[dimension] = {.size = size, .pad_high = size - 1};
-  const Window& window = x.attrs<WindowAttrs>().window;
-  return size > 1 && (window == forwards || window == backwards);
+  return combiner && IsHarmlessToRepeat(*x.operand(1), *combiner);
 }
 
 }  // namespace xla_gpu::spmd

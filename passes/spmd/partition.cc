@@ -1,6 +1,6 @@
 #include "passes/spmd/partition.h"
 
-#include <algorithm>
+#include <string_view>
 #include <unordered_set>
 #include <variant>
 
@@ -28,8 +28,7 @@ struct Signs {
     for (const Computation* computation : module.Computations()) {
       for (const Instruction* x : computation->instructions()) Note(*x);
     }
-    is_scheduled = std::ranges::count(module.annotations(),
-                                      Annotation{"is_scheduled", "true"}) > 0;
+    is_scheduled = module.annotation("is_scheduled") == "true";
   }
 
   void Note(const Instruction& x) {
@@ -81,10 +80,10 @@ absl::Status Partition(Module& module, PassContext& context) {
 absl::StatusOr<bool> Run(Module& module, PassContext& context) {
   if (module.partition_count() == 1 || HasEntryShardings(module)) return false;
   if (module.device_count() > kMaxDevices) {
-    return ErrorAt(
-        *module.entry()->root(),
-        absl::StrCat("the module is for ", module.device_count(),
-                     " devices, and the limit is ", kMaxDevices, "."));
+    return ErrorAt(*module.entry()->root(),
+                   absl::StrCat("the module is for ", module.device_count(),
+                                " devices, and the limit is ", kMaxDevices,
+                                ". Lower num_partitions or replica_count."));
   }
   const Signs signs(module);
   const bool is_over_whole_arrays =

@@ -55,7 +55,7 @@ Instruction* Resharder::Reshard(Share share, const Placement& to) {
       dims[d] = dims[d] * mesh_.SizeOf(share.placement.dims[d]) /
                 mesh_.SizeOf(to.dims[d]);
     }
-    return builder().Splat(Literal(Shape::Scalar(tile.type())), dims);
+    return builder().Zeros(Shape(tile.type(), dims));
   }
   while (TrySlice(share, to) || TryReduceScatter(share, to) ||
          TryAllReduce(share, to) || TrySpread(share, to) ||

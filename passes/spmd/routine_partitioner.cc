@@ -20,14 +20,7 @@ Computation* AddIdleBranch(Module& module, const Shape& input,
   Computation* branch = module.AddComputation("on_other_devices");
   HloBuilder b(*branch, location);
   b.Parameter(input);
-  std::vector<Instruction*> leaves;
-  for (const Shape& leaf : result.Leaves()) {
-    leaves.push_back(
-        leaf.is_token()
-            ? b.Add(kAfterAll, leaf, {})
-            : b.Splat(Literal(Shape::Scalar(leaf.type())), leaf.dims()));
-  }
-  branch->set_root(b.FromLeaves(result, leaves));
+  branch->set_root(b.Zeros(result));
   return branch;
 }
 

@@ -232,7 +232,12 @@ class GraphBuilder {
   }
 
   absl::Status AddBoundary(const Instruction& x, Node& node) {
-    if (x.operand_count() != 1) return ErrorAt(x, "it needs one operand.");
+    if (x.operand_count() != 1) {
+      return ErrorAt(
+          x, absl::StrCat("%", x.name(), " has ", x.operand_count(),
+                          " operands, but the boundary of a manual computation "
+                          "takes one. Give each array a call of its own."));
+    }
     const bool enters = IsCallOf(kFullToShardTarget, x);
     const Instruction& outer = enters ? *x.operand(0) : x;
     const Instruction& inner = enters ? x : *x.operand(0);

@@ -11,8 +11,7 @@ namespace xla_gpu {
 // Before:  body { d = dot(x, y), lowering_config="stages=2" }
 //          f = fusion(x, y), calls=body
 // After:   body { d = dot(x, y) }
-//          f = fusion(x, y), calls=body, lowering_config="tile_m=64 stages=2
-//          .."
+//          f = fusion(x, y), calls=body, lowering_config=".. stages=2"
 //
 // A config that the target cannot run is an error. In a module that was
 // optimised before, it is a remark: the fusion need not be the one it was for.

@@ -1,7 +1,5 @@
 #include "passes/tuning/fusion_configs.h"
 
-#include <algorithm>
-
 #include "absl/strings/str_cat.h"
 #include "base/options.h"
 #include "base/status_macros.h"
@@ -51,9 +49,7 @@ absl::Status CannotRunConfig(const Instruction& instruction,
 }
 
 std::string_view ConfiguredFor(const Module& module) {
-  const std::vector<Annotation>& all = module.annotations();
-  const auto found = std::ranges::find(all, kConfiguredFor, &Annotation::name);
-  return found == all.end() ? std::string_view() : found->text;
+  return module.annotation(kConfiguredFor);
 }
 
 void SetConfiguredFor(Module& module, std::string_view architecture) {
