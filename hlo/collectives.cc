@@ -6,7 +6,7 @@
 #include "base/status_macros.h"
 #include "hlo/collective_rules.h"
 #include "hlo/module.h"
-#include "hlo/operation_rules.h"
+#include "hlo/require.h"
 
 namespace xla_gpu {
 namespace {

@@ -388,4 +388,16 @@ absl::Status CheckSort(const Instruction& sort) {
                      OneOrTuple(ArraysLike(sort.operands(), first.dims())));
 }
 
+absl::Status CheckTopK(const Instruction& x) {
+  const Shape& from = OperandShape(x);
+  const int64_t k = x.attrs<TopKAttrs>().k;
+  REQUIRE(from.rank() > 0 && k >= 0 && k <= from.dims().back(), "k=", k,
+          " must be between 0 and the size of the last dimension of ", from,
+          ".");
+  Dims dims = from.dims();
+  dims.back() = k;
+  return CheckResult(x, Shape::Tuple({Shape(from.type(), dims),
+                                      Shape(ElementType::kS32, dims)}));
+}
+
 }  // namespace xla_gpu

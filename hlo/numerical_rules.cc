@@ -1,6 +1,8 @@
-// The verifier's rules for transforms, factorisations and statistics.
+// The verifier's rules for transforms, factorisations, statistics and random
+// numbers.
 
 #include <algorithm>
+#include <span>
 #include <vector>
 
 #include "base/status_macros.h"
@@ -81,6 +83,22 @@ absl::Status CheckRng(const Instruction& rng) {
             "the parameters must be ", Shape::Scalar(result.type()),
             ", but one is ", operand->shape(), ".");
   }
+  return absl::OkStatus();
+}
+
+absl::Status CheckRngBitGenerator(const Instruction& x) {
+  const Shape& state = OperandShape(x);
+  const bool is_three_fry =
+      x.attrs<RngBitGeneratorAttrs>().algorithm == RngAlgorithm::kThreeFry;
+  REQUIRE(state == Shape(ElementType::kU64, {2}) ||
+              (!is_three_fry && state == Shape(ElementType::kU64, {3})),
+          "the state must be u64[2]", is_three_fry ? "" : " or u64[3]",
+          ", but is ", state, ".");
+  const std::span<const Shape> results = x.shape().elements();
+  REQUIRE(results.size() == 2 && results[0] == state && results[1].is_array() &&
+              (IsInteger(results[1].type()) || IsFloat(results[1].type())),
+          "the result must be a tuple of the state and an array of integers or "
+          "floats.");
   return absl::OkStatus();
 }
 

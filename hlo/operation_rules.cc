@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <vector>
 
-#include "base/integer_math.h"
 #include "base/status_macros.h"
 #include "hlo/collective_rules.h"
 #include "hlo/collectives.h"
@@ -15,10 +14,6 @@ namespace {
 
 using enum Opcode;
 using enum ElementType;
-
-const Shape& OperandShape(const Instruction& x, int64_t i = 0) {
-  return x.operand(i)->shape();
-}
 
 std::vector<Shape> OperandShapes(const Instruction& x) {
   std::vector<Shape> shapes;
@@ -85,14 +80,6 @@ absl::Status CheckElementwise(const Instruction& x) {
   return CheckResult(x, type, main.dims());
 }
 
-absl::Status CheckCount(std::string_view name, int64_t count,
-                        const Shape& operand) {
-  REQUIRE(count == operand.rank(), name,
-          " must have one entry for each dimension of ", operand, ", but has ",
-          count, ".");
-  return absl::OkStatus();
-}
-
 absl::Status CheckConstant(const Instruction& x) {
   const Shape& value = x.attrs<ConstantAttrs>().value.shape();
   const bool is_splat =
@@ -111,153 +98,11 @@ absl::Status CheckGetTupleElement(const Instruction& x) {
   return CheckResult(x, tuple.elements()[index]);
 }
 
-absl::Status CheckBitcast(const Instruction& x) {
-  const Shape& from = OperandShape(x);
-  const Shape& to = x.shape();
-  REQUIRE(to.is_array() && from.element_count() * BitWidth(from.type()) ==
-                               to.element_count() * BitWidth(to.type()),
-          from, " and ", to, " must have the same number of bits.");
-  return absl::OkStatus();
-}
-
-absl::Status CheckBitcastConvert(const Instruction& x) {
-  const Shape& from = OperandShape(x);
-  const int from_bits = BitWidth(from.type());
-  const int to_bits = BitWidth(x.shape().type());
-  Dims dims = from.dims();
-  if (from_bits > to_bits) dims.push_back(from_bits / to_bits);
-  if (from_bits < to_bits) {
-    REQUIRE(!dims.empty() && dims.back() == to_bits / from_bits,
-            "the last dimension of ", from, " must have size ",
-            to_bits / from_bits, " to fill an element of ", x.shape(), ".");
-    dims.pop_back();
-  }
-  return CheckResult(x, x.shape().type(), dims);
-}
-
-absl::Status CheckBroadcast(const Instruction& x) {
-  const Shape& from = OperandShape(x);
-  RETURN_IF_ERROR(CheckCount("dimensions", x.dimensions().size(), from));
-  RETURN_IF_ERROR(
-      CheckDimensionList("dimensions", x.dimensions(), x.shape().rank()));
-  for (int64_t d = 0; d < from.rank(); ++d) {
-    REQUIRE(from.dim(d) == x.shape().dim(x.dimensions()[d]), "dimension ", d,
-            " of ", from, " and dimension ", x.dimensions()[d], " of ",
-            x.shape(), " must have the same size.");
-  }
-  return CheckResult(x, from.type(), x.shape().dims());
-}
-
-absl::Status CheckConcatenate(const Instruction& x) {
-  const Shape& first = OperandShape(x);
+absl::Status CheckGetDimensionSize(const Instruction& x) {
   REQUIRE(x.dimensions().size() == 1, "dimensions must have one entry.");
   RETURN_IF_ERROR(
-      CheckDimensionList("dimensions", x.dimensions(), first.rank()));
-  const int64_t d = x.dimensions()[0];
-  Dims dims = first.dims();
-  int64_t total = 0;
-  for (const Instruction* operand : x.operands()) {
-    const Shape& part = operand->shape();
-    if (part.rank() == first.rank()) dims[d] = part.dim(d);
-    REQUIRE(part.type() == first.type() && part.dims() == dims, first, " and ",
-            part, " may differ only in dimension ", d, ".");
-    total += dims[d];
-    REQUIRE(total <= Shape::kMaxBytes, "the result is too large.");
-  }
-  dims[d] = total;
-  return CheckResult(x, first.type(), dims);
-}
-
-// For dynamic-slice and dynamic-update-slice.
-absl::Status CheckDynamicWindow(const Instruction& x, int64_t first_start,
-                                const Dims& sizes) {
-  const Shape& whole = OperandShape(x);
-  REQUIRE(x.operand_count() - first_start == whole.rank(),
-          "it needs one scalar start for each dimension of ", whole,
-          ", but has ", x.operand_count() - first_start, ".");
-  RETURN_IF_ERROR(CheckCount("the window", sizes.size(), whole));
-  for (int64_t d = 0; d < whole.rank(); ++d) {
-    const Shape& start = OperandShape(x, first_start + d);
-    REQUIRE(start.rank() == 0 && IsInteger(start.type()), "start ", d,
-            " must be a scalar integer, but is ", start, ".");
-    REQUIRE(sizes[d] >= 0 && sizes[d] <= whole.dim(d), "a window of ", sizes,
-            " does not fit in ", whole, ".");
-  }
-  return absl::OkStatus();
-}
-
-absl::Status CheckDynamicUpdateSlice(const Instruction& x) {
-  REQUIRE(x.operand_count() >= 2, "it needs an operand and an update.");
-  const Shape& update = OperandShape(x, 1);
-  REQUIRE(update.type() == OperandShape(x).type(), "the update ", update,
-          " must have the element type of ", OperandShape(x), ".");
-  RETURN_IF_ERROR(CheckDynamicWindow(x, 2, update.dims()));
-  return CheckResult(x, OperandShape(x));
-}
-
-absl::Status CheckPad(const Instruction& x) {
-  const Shape& from = OperandShape(x);
-  const std::vector<Padding>& padding = x.attrs<PadAttrs>().padding;
-  REQUIRE(OperandShape(x, 1) == Shape::Scalar(from.type()),
-          "the padding value must be ", Shape::Scalar(from.type()), ", but is ",
-          OperandShape(x, 1), ".");
-  RETURN_IF_ERROR(CheckCount("padding", padding.size(), from));
-  Dims dims = from.dims();
-  for (int64_t d = 0; d < from.rank(); ++d) {
-    constexpr int64_t kMax = Shape::kMaxBytes;
-    const auto [low, high, interior] = padding[d];
-    const int64_t gaps = std::max<int64_t>(dims[d] - 1, 0);
-    REQUIRE(interior >= 0, "interior padding must not be negative.");
-    REQUIRE(std::min(low, high) >= -kMax && std::max(low, high) <= kMax &&
-                interior <= kMax / (gaps + 1),
-            "the padding of dimension ", d, " is too large.");
-    dims[d] += low + high + gaps * interior;
-  }
-  return CheckResult(x, from.type(), dims);
-}
-
-absl::Status CheckSlice(const Instruction& x) {
-  const Shape& from = OperandShape(x);
-  const std::vector<SliceRange>& ranges = x.attrs<SliceAttrs>().slice;
-  RETURN_IF_ERROR(CheckCount("slice", ranges.size(), from));
-  Dims dims = from.dims();
-  for (int64_t d = 0; d < from.rank(); ++d) {
-    const auto [start, limit, stride] = ranges[d];
-    REQUIRE(0 <= start && start <= limit && limit <= dims[d], "[", start, ":",
-            limit, "] is no range within dimension ", d, " of ", from, ".");
-    REQUIRE(stride > 0 && stride <= Shape::kMaxBytes, "the stride ", stride,
-            " must be positive and at most ", Shape::kMaxBytes, ".");
-    dims[d] = CeilDiv(limit - start, stride);
-  }
-  return CheckResult(x, from.type(), dims);
-}
-
-absl::Status CheckRngBitGenerator(const Instruction& x) {
-  const Shape& state = OperandShape(x);
-  const bool is_three_fry =
-      x.attrs<RngBitGeneratorAttrs>().algorithm == RngAlgorithm::kThreeFry;
-  REQUIRE(
-      state == Shape(kU64, {2}) || (!is_three_fry && state == Shape(kU64, {3})),
-      "the state must be u64[2]", is_three_fry ? "" : " or u64[3]", ", but is ",
-      state, ".");
-  const std::span<const Shape> results = x.shape().elements();
-  REQUIRE(results.size() == 2 && results[0] == state && results[1].is_array() &&
-              (IsInteger(results[1].type()) || IsFloat(results[1].type())),
-          "the result must be a tuple of the state and an array of integers or "
-          "floats.");
-  return absl::OkStatus();
-}
-
-absl::Status CheckTopK(const Instruction& x) {
-  const Shape& from = OperandShape(x);
-  const int64_t k = x.attrs<TopKAttrs>().k;
-  REQUIRE(from.rank() > 0 && k >= 0 && k <= from.dims().back(), "k=", k,
-          " must be between 0 and the size of the last dimension of ", from,
-          ".");
-  Dims dims = from.dims();
-  dims.back() = k;
-  return CheckResult(
-      x, Shape::Tuple({Shape(from.type(), dims), Shape(kS32, dims)}));
+      CheckDimensionList("dimensions", x.dimensions(), OperandShape(x).rank()));
+  return CheckResult(x, kS32, {});
 }
 
 absl::Status CheckConditional(const Instruction& x) {
@@ -292,7 +137,6 @@ absl::Status CheckArrayOperation(const Instruction& x) {
     REQUIRE(operand->shape().is_array(), "operand %", operand->name(),
             " must be an array, but is ", operand->shape(), ".");
   }
-  const Shape& first = OperandShape(x);
   switch (x.opcode()) {
     case kBatchNormGrad:
     case kBatchNormInference:
@@ -312,11 +156,8 @@ absl::Status CheckArrayOperation(const Instruction& x) {
       return CheckConvolution(x);
     case kDot:
       return CheckDot(x);
-    case kDynamicSlice: {
-      const Dims& sizes = x.attrs<DynamicSliceAttrs>().dynamic_slice_sizes;
-      RETURN_IF_ERROR(CheckDynamicWindow(x, 1, sizes));
-      return CheckResult(x, first.type(), sizes);
-    }
+    case kDynamicSlice:
+      return CheckDynamicSlice(x);
     case kDynamicUpdateSlice:
       return CheckDynamicUpdateSlice(x);
     case kFft:
@@ -324,10 +165,7 @@ absl::Status CheckArrayOperation(const Instruction& x) {
     case kGather:
       return CheckGather(x);
     case kGetDimensionSize:
-      REQUIRE(x.dimensions().size() == 1, "dimensions must have one entry.");
-      RETURN_IF_ERROR(
-          CheckDimensionList("dimensions", x.dimensions(), first.rank()));
-      return CheckResult(x, kS32, {});
+      return CheckGetDimensionSize(x);
     case kMap:
       return CheckMap(x);
     case kPad:
@@ -337,13 +175,9 @@ absl::Status CheckArrayOperation(const Instruction& x) {
     case kReduceWindow:
       return CheckReduceWindow(x);
     case kReshape:
-      REQUIRE(first.element_count() == x.shape().element_count(), first,
-              " and ", x.shape(), " must have the same number of elements.");
-      return CheckResult(x, first.type(), x.shape().dims());
+      return CheckReshape(x);
     case kReverse:
-      RETURN_IF_ERROR(
-          CheckDimensionList("dimensions", x.dimensions(), first.rank()));
-      return CheckResult(x, first);
+      return CheckReverse(x);
     case kRng:
       return CheckRng(x);
     case kRngBitGenerator:
@@ -359,10 +193,7 @@ absl::Status CheckArrayOperation(const Instruction& x) {
     case kTopK:
       return CheckTopK(x);
     case kTranspose:
-      RETURN_IF_ERROR(CheckCount("dimensions", x.dimensions().size(), first));
-      RETURN_IF_ERROR(
-          CheckDimensionList("dimensions", x.dimensions(), first.rank()));
-      return CheckResult(x, first.type(), Pick(first.dims(), x.dimensions()));
+      return CheckTranspose(x);
     case kTriangularSolve:
       return CheckTriangularSolve(x);
     default:
@@ -390,25 +221,6 @@ absl::Status CheckAgainstTable(const Instruction& x) {
 }
 
 }  // namespace
-
-MessagePart::MessagePart(const char* part) : text(part) {}
-MessagePart::MessagePart(std::string_view part) : text(part) {}
-MessagePart::MessagePart(const std::string& part) : text(part) {}
-MessagePart::MessagePart(int64_t number) : text(std::to_string(number)) {}
-MessagePart::MessagePart(const Shape& shape) : text(shape.ToString()) {}
-MessagePart::MessagePart(const Dims& numbers) : text("{") {
-  for (int64_t number : numbers) {
-    text.append(text.size() > 1 ? "," : "").append(std::to_string(number));
-  }
-  text += '}';
-}
-MessagePart::~MessagePart() = default;
-
-absl::Status RuleError(std::initializer_list<MessagePart> parts) {
-  std::string message;
-  for (const MessagePart& part : parts) message += part.text;
-  return absl::InvalidArgumentError(message);
-}
 
 absl::Status CheckResult(const Instruction& instruction, const Shape& implied) {
   REQUIRE(instruction.shape() == implied, "the result is declared as ",
@@ -462,8 +274,9 @@ absl::Status CheckOperation(const Instruction& x) {
   REQUIRE(x.shape().IsWithinLimits(),
           "its shape has a negative size or is too large.");
   RETURN_IF_ERROR(CheckAgainstTable(x));
-  if (!IsExecutable(x.opcode()) || IsTextOnlyCollective(x))
+  if (!IsExecutable(x.opcode()) || IsTextOnlyCollective(x)) {
     return absl::OkStatus();
+  }
   if (IsCollective(x.opcode())) return CheckCollective(x);
   if (IsAsyncStart(x.opcode()) || IsAsyncDone(x.opcode()) ||
       x.opcode() == kAsyncUpdate) {

@@ -8,7 +8,8 @@
 #include "absl/strings/str_join.h"
 #include "base/integer_math.h"
 #include "base/status_macros.h"
-#include "hlo/operation_rules.h"
+#include "hlo/require.h"
+#include "hlo/text/expansion.h"
 
 namespace xla_gpu {
 namespace {
@@ -145,6 +146,9 @@ absl::StatusOr<std::vector<Sharding>> LeafShardings(const Sharding& sharding,
   const std::vector<Shape> shapes = shape.Leaves();
   // XLA writes one for an empty tuple, too.
   if (shapes.empty()) return std::vector<Sharding>();
+  REQUIRE(Expansion().Add(shapes.size() * sharding.devices.size() *
+                          sizeof(int64_t)),
+          kTooManyListedDevices);
   std::vector<Sharding> leaves =
       sharding.kind == Kind::kTuple
           ? sharding.leaves

@@ -7,10 +7,12 @@
 
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
-#include "hlo/collectives.h"
 #include "hlo/sharding/sharding.h"
 #include "hlo/source_text.h"
+#include "hlo/text/device_iota.h"
+#include "hlo/text/expansion.h"
 #include "hlo/text/scanner.h"
+#include "hlo/text/value_parser.h"
 
 namespace xla_gpu {
 namespace {
@@ -27,23 +29,6 @@ constexpr std::pair<std::string_view, Kind> kPlainKinds[] = {
     {"unreduced", Kind::kUnreduced},
     {"unknown", Kind::kUnknown},
     {"maximal", Kind::kMaximal}};
-
-// `values` is a row-major array of `sizes`.
-Dims Transposed(const Dims& values, const Dims& sizes,
-                const Dims& permutation) {
-  const Dims new_sizes = Pick(sizes, permutation);
-  const Dims steps = RowMajorStrides(new_sizes);
-  const Dims strides = Pick(RowMajorStrides(sizes), permutation);
-  Dims transposed(values.size());
-  for (int64_t i = 0; i < std::ssize(values); ++i) {
-    int64_t source = 0;
-    for (size_t d = 0; d < sizes.size(); ++d) {
-      source += i / steps[d] % new_sizes[d] * strides[d];
-    }
-    transposed[i] = values[source];
-  }
-  return transposed;
-}
 
 bool IsPermutationOf(Dims values, int64_t count) {
   std::ranges::sort(values);
@@ -101,47 +86,13 @@ class ShardingParser {
     return {};
   }
 
-  Dims ReadList(std::string_view open, std::string_view close) {
-    Dims list;
-    in_.Expect(open);
-    while (in_.More(close)) list.push_back(in_.Integer());
-    return list;
-  }
-
-  // `count` gets their product.
-  Dims ReadSizes(int64_t& count) {
-    const size_t start = in_.offset();
-    Dims sizes = ReadList("[", "]");
-    count = 1;
-    for (const int64_t size : sizes) {
-      if (size < 1 || size > kMaxDevices / count ||
-          sizes.size() > Shape::kMaxRank + std::size(kSubgroups)) {
-        in_.Fail(start, {"these must be positive sizes for at most ",
-                         absl::StrCat(kMaxDevices), " devices."});
-        return {};
-      }
-      count *= size;
-    }
-    return sizes;
-  }
-
   Dims ReadDevices() {
-    if (!in_.Accept("<=")) {
-      Dims devices;
-      do {
-        devices.push_back(in_.Integer());
-      } while (in_.Accept(","));
-      return devices;
-    }
-    int64_t count = 0;
-    const Dims sizes = ReadSizes(count);
-    if (!in_.Accept("T")) return AllDims(count);
-    const size_t start = in_.offset();
-    const Dims permutation = ReadList("(", ")");
-    if (!IsPermutationOf(permutation, sizes.size())) {
-      in_.Fail(start, {"this must name each dimension before it once."});
-    }
-    return in_.ok() ? Transposed(AllDims(count), sizes, permutation) : Dims();
+    if (in_.Accept("<=")) return ReadDeviceIota(in_);
+    Dims devices;
+    do {
+      devices.push_back(in_.Integer());
+    } while (in_.Accept(","));
+    return devices;
   }
 
   // Positions in `kSubgroups`.
@@ -166,8 +117,11 @@ class ShardingParser {
   Sharding ReadTiled() {
     in_.Expect("=");
     const size_t start = in_.offset();
-    int64_t count = 0;
-    const Dims sizes = ReadSizes(count);
+    const Dims sizes = ReadIntegers(in_, "[", "]");
+    const int64_t count = CountDevices(in_, start, sizes);
+    if (!expansion_.Add(count * sizeof(int64_t))) {
+      in_.Fail(start, {kTooManyListedDevices});
+    }
     const Dims devices = ReadDevices();
     const Dims kinds = ReadSubgroups();
     if (!IsPermutationOf(devices, count)) {
@@ -187,10 +141,11 @@ class ShardingParser {
       subgroups[kinds[i]] *= sizes[rank + i];
     }
     return Sharding::Tiled(Pick(sizes, AllDims(rank)), subgroups[0],
-                           subgroups[1], Transposed(devices, sizes, order));
+                           subgroups[1], TransposedIds(devices, sizes, order));
   }
 
   Scanner in_;
+  Expansion expansion_;
 };
 
 }  // namespace

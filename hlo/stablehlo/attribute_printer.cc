@@ -7,7 +7,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
-#include "hlo/operation_rules.h"
+#include "hlo/require.h"
 
 namespace xla_gpu::stablehlo {
 namespace {

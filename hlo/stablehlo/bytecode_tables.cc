@@ -2,11 +2,10 @@
 
 #include <cstdint>
 #include <initializer_list>
-#include <iterator>
 #include <unordered_map>
 #include <utility>
 
-#include "absl/strings/str_cat.h"
+#include "hlo/stablehlo/bytecode_types.h"
 #include "hlo/stablehlo/shardy_attributes.h"
 
 namespace xla_gpu::stablehlo {
@@ -69,67 +68,6 @@ enum class ShardyAttribute : uint64_t {
   kUnreducedShardings = 16,
 };
 
-constexpr uint64_t kBuiltinIntegerType = 0;
-
-// A dialect's types by number. A word in angle brackets has fields.
-constexpr std::string_view kBuiltinTypes[] = {
-    "",           "index",      "function",      "bf16",       "f16",
-    "f32",        "f64",        "f80",           "f128",       "<complex>",
-    "memref",     "memref",     "none",          "<tensor>",   "<encoded>",
-    "<tuple>",    "memref",     "memref",        "<unranked>", "vector",
-    "vector",     "tf32",       "f8E5M2",        "f8E4M3",     "f8E4M3FN",
-    "f8E5M2FNUZ", "f8E4M3FNUZ", "f8E4M3B11FNUZ", "f8E3M4",     "f4E2M1FN",
-    "f6E2M3FN",   "f6E3M2FN",   "f8E8M0FNU"};
-constexpr std::string_view kVhloTypes[] = {"i1",
-                                           "<complex>",
-                                           "bf16",
-                                           "f16",
-                                           "f32",
-                                           "f64",
-                                           "f8E4M3FN",
-                                           "f8E5M2",
-                                           "function",
-                                           "index",
-                                           "i4",
-                                           "i8",
-                                           "i16",
-                                           "i32",
-                                           "i64",
-                                           "ui4",
-                                           "ui8",
-                                           "ui16",
-                                           "ui32",
-                                           "ui64",
-                                           "<tensor>",
-                                           "<encoded>",
-                                           "!stablehlo.token",
-                                           "<tuple>",
-                                           "!quant.uniform",
-                                           "<unranked>",
-                                           "!shape.witness",
-                                           "f8E4M3FNUZ",
-                                           "f8E5M2FNUZ",
-                                           "f8E4M3B11FNUZ",
-                                           "!quant.uniform",
-                                           "i2",
-                                           "ui2",
-                                           "none",
-                                           "tf32",
-                                           "f8E4M3",
-                                           "f8E3M4",
-                                           "f4E2M1FN",
-                                           "f6E2M3FN",
-                                           "f6E3M2FN",
-                                           "f8E8M0FNU",
-                                           "memref"};
-
-struct Entry {
-  std::string_view dialect;
-  // Otherwise it is its own text, which the dialect has no shorter form for.
-  bool is_encoded = false;
-  ByteReader in;
-};
-
 class Decoder {
  public:
   Decoder(BytecodeTables& tables, Program& program)
@@ -142,12 +80,10 @@ class Decoder {
   void Decode(ByteReader sizes, ByteReader data) {
     const size_t attribute_count = sizes.Count();
     const size_t type_count = sizes.Count();
-    const std::vector<Entry> entries =
+    const std::vector<TableEntry> entries =
         ReadEntries(attribute_count, sizes, data);
-    type_entries_ = ReadEntries(type_count, sizes, data);
+    tables_.types = DecodeTypes(ReadEntries(type_count, sizes, data), program_);
     if (!sizes.ok()) return;
-    tables_.types.resize(type_count);
-    for (size_t i = 0; i < type_count; ++i) TypeAt(sizes, i);
 
     // All get their addresses first, so that decoding never recurses.
     std::vector<Attribute*> slots(attribute_count);
@@ -162,9 +98,9 @@ class Decoder {
   }
 
  private:
-  std::vector<Entry> ReadEntries(size_t count, ByteReader& sizes,
-                                 ByteReader& data) {
-    std::vector<Entry> entries;
+  std::vector<TableEntry> ReadEntries(size_t count, ByteReader& sizes,
+                                      ByteReader& data) {
+    std::vector<TableEntry> entries;
     while (entries.size() < count && sizes.ok()) {
       const std::string_view dialect =
           sizes.At(tables_.dialects, sizes.VarInt());
@@ -177,57 +113,11 @@ class Decoder {
     return entries;
   }
 
-  const Type* TypeAt(ByteReader& user, uint64_t index) {
-    if (const Type* known = user.At(tables_.types, index)) return known;
-    if (depth_ > kMaxNesting) user.FailDamaged("its types nest too deeply");
-    if (!user.ok()) return no_type_;
-    ++depth_;
-    tables_.types[index] = program_.Add(DecodeType(type_entries_[index]));
-    --depth_;
-    return tables_.types[index];
+  const Type& ReadType(ByteReader& in) {
+    return *in.At(tables_.types, in.VarInt(), no_type_);
   }
 
-  const Type& ReadType(ByteReader& in) { return *TypeAt(in, in.VarInt()); }
-
-  Type DecodeType(Entry entry) {
-    ByteReader& in = entry.in;
-    if (!entry.is_encoded) return ElementTypeNamed(in.CString());
-    const uint64_t code = in.VarInt();
-    if (entry.dialect == "builtin" && code == kBuiltinIntegerType) {
-      constexpr uint64_t kUnsigned = 2;
-      const uint64_t bits = in.VarInt();
-      return ElementTypeNamed(
-          absl::StrCat((bits & 3) == kUnsigned ? "ui" : "i", bits >> 2));
-    }
-    if (entry.dialect == "builtin" && code < std::size(kBuiltinTypes)) {
-      return DecodeType(kBuiltinTypes[code], in);
-    }
-    if (entry.dialect == "vhlo" && code < std::size(kVhloTypes)) {
-      return DecodeType(kVhloTypes[code], in);
-    }
-    return ElementTypeNamed(
-        absl::StrCat("number ", code, " of ", entry.dialect.substr(0, 16)));
-  }
-
-  Type DecodeType(std::string_view kind, ByteReader& in) {
-    if (kind == "<complex>") return ComplexTypeOf(ReadType(in));
-    if (kind == "<unranked>") return UnrankedTensorType();
-    if (kind == "<tuple>") {
-      std::vector<const Type*> elements;
-      for (size_t left = in.Count(); left > 0 && in.ok(); --left) {
-        elements.push_back(&ReadType(in));
-      }
-      return TupleTypeOf(elements);
-    }
-    if (kind != "<tensor>" && kind != "<encoded>") {
-      return ElementTypeNamed(kind);
-    }
-    if (kind == "<encoded>") in.VarInt();  // The bounds of dynamic sizes.
-    Dims dims = in.SignedList();
-    return TensorTypeOf(std::move(dims), ReadType(in));
-  }
-
-  static bool IsString(Entry entry) {
+  static bool IsString(TableEntry entry) {
     if (!entry.is_encoded || entry.dialect == "sdy") return false;
     const uint64_t code = entry.in.VarInt();
     return entry.dialect == "vhlo"
@@ -235,7 +125,7 @@ class Decoder {
                : BuiltinAttribute{code} == BuiltinAttribute::kString;
   }
 
-  Attribute Decode(Entry entry) {
+  Attribute Decode(TableEntry entry) {
     if (!entry.is_encoded) return {.text = entry.in.CString()};
     const uint64_t code = entry.in.VarInt();
     if (entry.dialect == "vhlo") return Decode(VhloAttribute{code}, entry.in);
@@ -458,9 +348,7 @@ class Decoder {
   const Attribute* no_attribute_;
   const Type* no_type_;
   const Type* boolean_;
-  std::vector<Entry> type_entries_;
   std::unordered_map<uint64_t, Attribute> resources_;
-  int depth_ = 0;
 };
 
 }  // namespace

@@ -7,7 +7,7 @@
 
 #include "base/status_macros.h"
 #include "hlo/math/array.h"
-#include "hlo/operation_rules.h"
+#include "hlo/require.h"
 #include "hlo/stablehlo/rules.h"
 #include "hlo/stablehlo/special_functions.h"
 

@@ -9,7 +9,7 @@
 #include "base/integer_math.h"
 #include "base/status_macros.h"
 #include "hlo/collectives.h"
-#include "hlo/operation_rules.h"
+#include "hlo/require.h"
 
 namespace xla_gpu::stablehlo {
 namespace {

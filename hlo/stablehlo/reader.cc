@@ -8,8 +8,9 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
+#include "base/byte_order_mark.h"
 #include "base/status_macros.h"
-#include "hlo/operation_rules.h"
+#include "hlo/require.h"
 #include "hlo/source_text.h"
 #include "hlo/stablehlo/bytecode_reader.h"
 #include "hlo/stablehlo/entry.h"
@@ -20,8 +21,6 @@
 namespace xla_gpu {
 namespace stablehlo {
 namespace {
-
-constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
 std::string_view SkipSpaceAndComments(std::string_view text) {
   text = absl::StripLeadingAsciiWhitespace(text);
@@ -134,7 +133,7 @@ absl::StatusOr<std::unique_ptr<Module>> Translate(
 bool IsStableHlo(std::string_view contents) {
   using stablehlo::SkipSpaceAndComments;
   if (contents.starts_with(stablehlo::kBytecodeMagic)) return true;
-  absl::ConsumePrefix(&contents, stablehlo::kByteOrderMark);
+  absl::ConsumePrefix(&contents, kByteOrderMark);
   std::string_view text = SkipSpaceAndComments(contents);
   if (!absl::ConsumePrefix(&text, "module") &&
       !absl::ConsumePrefix(&text, "builtin.module")) {
@@ -158,8 +157,8 @@ absl::StatusOr<std::unique_ptr<Module>> ParseStableHlo(
     return stablehlo::Translate(
         program, std::make_shared<SourceText>(std::string(file_name), ""));
   }
-  if (contents.starts_with(stablehlo::kByteOrderMark)) {
-    contents.erase(0, stablehlo::kByteOrderMark.size());
+  if (contents.starts_with(kByteOrderMark)) {
+    contents.erase(0, kByteOrderMark.size());
   }
   const auto source =
       std::make_shared<SourceText>(std::string(file_name), std::move(contents));

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "base/status_macros.h"
-#include "hlo/operation_rules.h"
+#include "hlo/require.h"
 #include "hlo/stablehlo/rules.h"
 
 namespace xla_gpu::stablehlo {

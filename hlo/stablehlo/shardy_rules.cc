@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "base/status_macros.h"
-#include "hlo/operation_rules.h"
+#include "hlo/require.h"
 #include "hlo/stablehlo/rules.h"
 #include "hlo/stablehlo/shardings.h"
 

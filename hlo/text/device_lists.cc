@@ -5,50 +5,11 @@
 #include <string_view>
 #include <vector>
 
-#include "hlo/collectives.h"
+#include "hlo/text/device_iota.h"
 #include "hlo/text/value_parser.h"
 
 namespace xla_gpu {
 namespace {
-
-Dims ReadNumbers(Scanner& in, std::string_view open, std::string_view close) {
-  Dims numbers;
-  in.Expect(open);
-  while (in.More(close)) numbers.push_back(in.Integer());
-  return numbers;
-}
-
-// The product of `sizes`, which start at `start`.
-int64_t CountDevices(Scanner& in, size_t start, const Dims& sizes) {
-  int64_t count = 1;
-  for (const int64_t size : sizes) {
-    if (size < 1 || size > kMaxDevices / count ||
-        sizes.size() > Shape::kMaxRank) {
-      in.Fail(start, {"there may be at most ", std::to_string(Shape::kMaxRank),
-                      " sizes, all positive, for at most ",
-                      std::to_string(kMaxDevices), " devices."});
-      return 0;
-    }
-    count *= size;
-  }
-  return count;
-}
-
-// `ids` as an array of `sizes`, transposed.
-Dims Transposed(const Dims& ids, const Dims& sizes, const Dims& permutation) {
-  const Dims strides = RowMajorStrides(sizes);
-  Dims positions = {0};
-  for (const int64_t d : permutation) {
-    Dims finer;
-    for (const int64_t position : positions) {
-      for (int64_t i = 0; i < sizes[d]; ++i) {
-        finer.push_back(position + i * strides[d]);
-      }
-    }
-    positions = std::move(finer);
-  }
-  return Pick(ids, positions);
-}
 
 std::vector<Dims> Rows(const Dims& ids, int64_t length) {
   std::vector<Dims> rows;
@@ -58,27 +19,12 @@ std::vector<Dims> Rows(const Dims& ids, int64_t length) {
   return rows;
 }
 
-// `[2,4]T(1,0)`
-Dims ReadIota(Scanner& in) {
-  const size_t start = in.offset();
-  const Dims sizes = ReadNumbers(in, "[", "]");
-  const int64_t count = CountDevices(in, start, sizes);
-  const Dims in_order = AllDims(sizes.size());
-  const Dims permutation =
-      in.adjacent() && in.Accept("T") ? ReadNumbers(in, "(", ")") : in_order;
-  if (in.ok() && !std::ranges::is_permutation(permutation, in_order)) {
-    in.Fail(start, {"T(...) must list each of the ",
-                    std::to_string(sizes.size()), " dimensions once."});
-  }
-  return in.ok() ? Transposed(AllDims(count), sizes, permutation) : Dims();
-}
-
 std::vector<Dims> ReadIotaGroups(Scanner& in) {
   const size_t start = in.offset();
-  const Dims sizes = ReadNumbers(in, "[", "]");
+  const Dims sizes = ReadIntegers(in, "[", "]");
   const int64_t count = CountDevices(in, start, sizes);
   in.Expect("<=");
-  const Dims ids = ReadIota(in);
+  const Dims ids = ReadDeviceIota(in);
   if (sizes.size() != 2 || count != std::ssize(ids)) {
     in.Fail(start, {"these must be the number of groups and their size, for ",
                     std::to_string(ids.size()), " devices in all."});
@@ -116,10 +62,10 @@ Mesh ReadMesh(Scanner& in) {
   in.Expect("=");
   if (in.rest().starts_with("([")) {
     in.Expect("(");
-    mesh.ids = ReadIota(in);
+    mesh.ids = ReadDeviceIota(in);
     in.Expect(")");
   } else {
-    mesh.ids = ReadNumbers(in, "(", ")");
+    mesh.ids = ReadIntegers(in, "(", ")");
   }
   if (std::ssize(mesh.ids) != count) {
     in.Fail(start, {"the mesh needs ", std::to_string(count), " device_ids."});
@@ -186,7 +132,7 @@ std::vector<Dims> ReadMeshGroups(Scanner& in) {
   if (!in.ok()) return {};
   gaps.push_back(sizes.size());
   sizes.push_back(mesh.ids.size() / covered);
-  return Rows(Transposed(mesh.ids, sizes, Join(gaps, named)), group_size);
+  return Rows(TransposedIds(mesh.ids, sizes, Join(gaps, named)), group_size);
 }
 
 }  // namespace

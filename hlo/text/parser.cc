@@ -6,11 +6,15 @@
 #include <unordered_map>
 #include <utility>
 
+#include "base/byte_order_mark.h"
 #include "base/status_macros.h"
 #include "hlo/attribute_fields.h"
 #include "hlo/collectives.h"
 #include "hlo/opcode_info.h"
 #include "hlo/source_text.h"
+#include "hlo/text/expansion.h"
+#include "hlo/text/field_parser.h"
+#include "hlo/text/literal_parser.h"
 #include "hlo/text/metadata.h"
 #include "hlo/text/older_spellings.h"
 #include "hlo/text/scanner.h"
@@ -20,7 +24,6 @@
 namespace xla_gpu {
 namespace {
 
-constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 constexpr std::string_view kStackFrameSections[] = {
     "FileNames", "FunctionNames", "FileLocations", "StackFrames"};
 constexpr std::pair<std::string_view, Opcode> kAsyncSuffixes[] = {
@@ -101,13 +104,9 @@ class Parser {
     std::vector<InputOutputAlias> aliases;
     in_.Expect("{");
     while (in_.More("}")) {
-      InputOutputAlias& alias = aliases.emplace_back();
-      alias.output_index = ReadDims(in_);
-      in_.Expect(":");
-      in_.Expect("(");
-      alias.parameter = in_.Integer();
-      in_.Expect(",");
-      alias.parameter_index = ReadDims(in_);
+      auto [output, parameter, index] = ReadStartOfAlias(in_);
+      InputOutputAlias& alias =
+          aliases.emplace_back(std::move(output), parameter, std::move(index));
       if (in_.Accept(",")) {
         alias.must_alias = in_.Accept("must-alias");
         if (!alias.must_alias) in_.Expect("may-alias");
@@ -280,11 +279,9 @@ class Parser {
       }
       in_.Expect(")");
     } else if (auto* constant = std::get_if<ConstantAttrs>(&spec.attributes)) {
-      const int64_t earlier = expansion_.elisions;
-      *constant = ReadConstant(in_, spec.shape, expansion_);
-      if (expansion_.elisions > earlier && elision_count_++ == 0) {
-        first_elision_ = start;
-      }
+      bool has_elision = false;
+      *constant = ReadConstant(in_, spec.shape, expansion_, has_elision);
+      if (has_elision && elision_count_++ == 0) first_elision_ = start;
       in_.Expect(")");
     } else {
       while (in_.More(")")) spec.operands.push_back(ReadOperand());
@@ -294,10 +291,7 @@ class Parser {
   Instruction* ReadOperand() {
     const size_t start = in_.offset();
     std::optional<Shape> shape;
-    if (in_.At('(') ||
-        in_.rest().substr(in_.PeekWord().size()).starts_with('[')) {
-      shape = ReadShape(in_);
-    }
+    if (in_.At('(') || AtArrayShape(in_)) shape = ReadShape(in_);
     Instruction* operand = ReadReference(instructions_, "instruction");
     if (in_.ok() && shape && *shape != operand->shape()) {
       in_.Fail(start,
