@@ -12,6 +12,7 @@ cc_library(
         "//base",
         "//hlo",
         "//hlo/evaluator",
+        "//hlo/patterns",
         "//passes",
     ],
 )

@@ -221,5 +221,16 @@ TEST(DceTest, KeepsSideEffectsWithinCallees) {
     })"));
 }
 
+TEST(CseTest, KeepsApartDotsThatMayRoundDifferently) {
+  EXPECT_TRUE(LeavesUnchanged(kCsePass, R"(
+    ENTRY main {
+      x = f32[4,4] parameter(0)
+      coarse = f32[4,4] dot(x, x), lhs_contracting_dims={1},
+          rhs_contracting_dims={0}, algorithm=dot_bf16_bf16_f32
+      fine = f32[4,4] dot(x, x), lhs_contracting_dims={1},
+          rhs_contracting_dims={0}, algorithm=dot_f32_f32_f32
+    })"));
+}
+
 }  // namespace
 }  // namespace xla_gpu

@@ -9,6 +9,7 @@
 
 #include "hlo/collectives.h"
 #include "hlo/key_encoding.h"
+#include "hlo/patterns/contraction.h"
 #include "passes/rewrite.h"
 
 namespace xla_gpu {
@@ -50,6 +51,8 @@ class KeyMaker {
       AppendKey(ClassOf(*callee), key);
     }
     AppendAttributeKey(x.attributes(), key);
+    // This annotation says how a dot may round.
+    if (x.opcode() == Opcode::kDot) key += x.annotation(kAlgorithmAnnotation);
     return key;
   }
 

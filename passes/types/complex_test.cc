@@ -100,5 +100,15 @@ TEST(PairComplexTest, RejectsArithmetic) {
                         "expand-complex first"));
 }
 
+TEST(ExpandComplexTest, GivesEachRealDotTheAlgorithm) {
+  EXPECT_TRUE(RewritesCorrectly(kExpandComplexPass, R"(
+    ENTRY main {
+      z = c64[4,4] parameter(0)
+      // CHECK-COUNT-4: f32[4,4]{1,0} dot({{.*}}algorithm=dot_f32_f32_f32
+      ROOT p = c64[4,4] dot(z, z), lhs_contracting_dims={1},
+          rhs_contracting_dims={0}, algorithm=dot_f32_f32_f32
+    })"));
+}
+
 }  // namespace
 }  // namespace xla_gpu

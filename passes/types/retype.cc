@@ -1,9 +1,11 @@
 #include "passes/types/retype.h"
 
 #include <algorithm>
+#include <string>
 #include <utility>
 
 #include "hlo/math/array.h"
+#include "hlo/patterns/contraction.h"
 
 namespace xla_gpu {
 
@@ -69,11 +71,16 @@ Instruction* Retyped(const Instruction& op,
   std::vector<Shape> shapes;
   shapes.reserve(types.size());
   for (ElementType type : types) shapes.emplace_back(type, dims);
-  return HloBuilder(op).Add(
+  Instruction* copy = HloBuilder(op).Add(
       op.opcode(),
       shapes.size() == 1 && op.shape().is_array() ? shapes[0]
                                                   : Shape::Tuple(shapes),
       std::move(operands), op.attributes(), std::move(callees));
+  if (op.opcode() == Opcode::kDot) {
+    copy->SetAnnotation(kAlgorithmAnnotation,
+                        std::string(op.annotation(kAlgorithmAnnotation)));
+  }
+  return copy;
 }
 
 Instruction* OnEachPart(const Instruction& op,
