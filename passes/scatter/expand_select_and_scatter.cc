@@ -38,6 +38,16 @@ int64_t ReadsPerElement(const Window& window) {
   return reads;
 }
 
+// For each dimension, the number of windows and then the stride between them.
+Dims StridedDims(const Instruction& op) {
+  const Window& window = op.attrs<WindowAttrs>().window;
+  Dims dims;
+  for (int64_t d = 0; d < window.size(); ++d) {
+    dims.insert(dims.end(), {op.operand(1)->shape().dim(d), window[d].stride});
+  }
+  return dims;
+}
+
 // Empty if there is none.
 std::string_view ObstacleTo(const Instruction& op) {
   const Window& window = op.attrs<WindowAttrs>().window;
@@ -58,6 +68,9 @@ std::string_view ObstacleTo(const Instruction& op) {
   }
   if (op.shape().element_count() > std::numeric_limits<int32_t>::max()) {
     return "its operand has 2^31 elements or more";
+  }
+  if (!Shape(ElementType::kF64, StridedDims(op)).IsWithinLimits()) {
+    return "its strides are too long, or too many";
   }
   return IsScalarFunction(*op.callee(1))
              ? ""
@@ -120,20 +133,19 @@ Instruction* Spread(const Instruction& op, Instruction* per_window,
                     const Dims& back, Literal filler) {
   HloBuilder b(op);
   const Window& window = op.attrs<WindowAttrs>().window;
-  Dims split;
   Dims mapping;
   Dims repeated;
   std::vector<Padding> padding;
   for (int64_t d = 0; d < window.size(); ++d) {
     const int64_t count = per_window->shape().dim(d);
-    mapping.push_back(std::ssize(split));
-    split = Join(split, {count, window[d].stride});
+    mapping.push_back(2 * d);
     repeated.push_back(count * window[d].stride);
     const int64_t low = back[d] * window[d].stride - window[d].pad_low;
     padding.push_back({low, op.shape().dim(d) - low - repeated.back()});
   }
-  return b.Pad(b.Reshape(b.Broadcast(per_window, split, mapping), repeated),
-               b.Constant(std::move(filler)), std::move(padding));
+  return b.Pad(
+      b.Reshape(b.Broadcast(per_window, StridedDims(op), mapping), repeated),
+      b.Constant(std::move(filler)), std::move(padding));
 }
 
 Instruction* Expand(Instruction& op) {

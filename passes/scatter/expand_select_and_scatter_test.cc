@@ -58,5 +58,12 @@ TEST(ExpandSelectAndScatterTest, LeavesSmallWindowsThatDoNotOverlap) {
                               PoolGradient("4,5", "size=2x2 stride=2x2")));
 }
 
+TEST(ExpandSelectAndScatterTest, LeavesStridesThatNoArrayCouldSpan) {
+  EXPECT_TRUE(LeavesUnchanged(
+      kExpandSelectAndScatterPass,
+      PoolGradient("1,1,1", "size=5x5x5 stride=1000000x1000000x1000000",
+                   "7,7,7")));
+}
+
 }  // namespace
 }  // namespace xla_gpu
