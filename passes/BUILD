@@ -5,10 +5,12 @@ package(default_visibility = ["//:above_passes"])
 cc_library(
     name = "passes",
     srcs = [
+        "building.cc",
         "pipeline.cc",
         "rewrite.cc",
     ],
     hdrs = [
+        "building.h",
         "pass.h",
         "pipeline.h",
         "rewrite.h",

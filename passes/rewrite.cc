@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <ranges>
 #include <utility>
 
 #include "hlo/patterns/attention.h"
@@ -56,16 +57,6 @@ bool RewriteComputation(Computation& computation, const RewriteRule& rule) {
   return true;
 }
 
-std::vector<Instruction*> MappedOperands(
-    const Instruction& instruction, const std::vector<Instruction*>& copies) {
-  std::vector<Instruction*> operands;
-  operands.reserve(instruction.operand_count());
-  for (const Instruction* operand : instruction.operands()) {
-    operands.push_back(copies[operand->id()]);
-  }
-  return operands;
-}
-
 bool IsScalar(const Shape& shape) {
   return shape.is_array() && shape.rank() == 0;
 }
@@ -111,6 +102,47 @@ const Literal* SplatValue(const Instruction& x) {
     return nullptr;
   }
   return &source.attrs<ConstantAttrs>().value;
+}
+
+int64_t ClampedStart(const Literal& start, int64_t last) {
+  return IsSignedInteger(start.shape().type())
+             ? std::clamp<int64_t>(start.GetInt(0), 0, last)
+             : static_cast<int64_t>(std::min<uint64_t>(start.GetBits(0), last));
+}
+
+Instruction* LookThroughTuple(Instruction& x) {
+  return x.opcode() == Opcode::kGetTupleElement &&
+                 x.operand(0)->opcode() == Opcode::kTuple
+             ? x.operand(0)->operand(TupleIndexOf(x))
+             : nullptr;
+}
+
+bool RemoveUnneeded(Computation& computation,
+                    absl::FunctionRef<bool(const Instruction&)> must_stay) {
+  std::vector<bool> is_needed(computation.id_limit());
+  is_needed[computation.root()->id()] = true;
+  for (const Instruction* x : std::views::reverse(computation.instructions())) {
+    if (!is_needed[x->id()] && x->opcode() != Opcode::kParameter &&
+        !must_stay(*x)) {
+      continue;
+    }
+    is_needed[x->id()] = true;
+    for (const Instruction* operand : x->operands()) {
+      is_needed[operand->id()] = true;
+    }
+  }
+  return computation.RemoveIf(
+      [&](const Instruction& x) { return !is_needed[x.id()]; });
+}
+
+std::vector<Instruction*> MappedOperands(
+    const Instruction& instruction, const std::vector<Instruction*>& copies) {
+  std::vector<Instruction*> operands;
+  operands.reserve(instruction.operand_count());
+  for (const Instruction* operand : instruction.operands()) {
+    operands.push_back(copies[operand->id()]);
+  }
+  return operands;
 }
 
 Instruction* InlineComputation(const Computation& callee,
@@ -163,8 +195,7 @@ Instruction* ApplyToArrays(HloBuilder& builder, const Computation& function,
         copy = builder.Tuple(std::move(operands));
         break;
       case Opcode::kGetTupleElement:
-        copy = builder.GetTupleElement(operands[0],
-                                       x->attrs<TupleIndexAttrs>().index);
+        copy = builder.GetTupleElement(operands[0], TupleIndexOf(*x));
         break;
       case Opcode::kReshape:
       case Opcode::kBroadcast:

@@ -1,11 +1,13 @@
 #ifndef XLA_GPU_PASSES_REWRITE_H_
 #define XLA_GPU_PASSES_REWRITE_H_
 
+#include <cstdint>
 #include <functional>
 #include <span>
 #include <unordered_set>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "hlo/builder.h"
 #include "hlo/module.h"
@@ -31,6 +33,27 @@ absl::StatusOr<bool> TryRewriteInstructions(
 
 // The scalar that fills `x`, if it is a scalar constant or a broadcast of one.
 const Literal* SplatValue(const Instruction& x);
+
+// The start that a dynamic slice takes for the integer `start`: at least 0, and
+// at most `last`.
+int64_t ClampedStart(const Literal& start, int64_t last);
+
+// The element that the get-tuple-element `x` takes.
+inline int64_t TupleIndexOf(const Instruction& x) {
+  return x.attrs<TupleIndexAttrs>().index;
+}
+
+// The rule that replaces an element of a `tuple` instruction by that operand.
+Instruction* LookThroughTuple(Instruction& x);
+
+// Removes from the sorted `computation` all but its root, its parameters, what
+// `must_stay`, and what those depend on. Returns whether there was anything.
+bool RemoveUnneeded(Computation& computation,
+                    absl::FunctionRef<bool(const Instruction&)> must_stay);
+
+// The operands of `instruction` among `copies`, which go by instruction id.
+std::vector<Instruction*> MappedOperands(
+    const Instruction& instruction, const std::vector<Instruction*>& copies);
 
 // Copies the instructions of `callee` into `caller`, with `arguments` for its
 // parameters, and returns the copy of its root.

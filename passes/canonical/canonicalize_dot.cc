@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
-#include "base/integer_math.h"
 #include "hlo/patterns/contraction.h"
+#include "hlo/patterns/dot_side.h"
 #include "hlo/patterns/problems.h"
 #include "passes/rewrite.h"
 #include "target/contraction_tiles.h"
@@ -20,37 +20,26 @@ constexpr int64_t kFewRows = 4;
 constexpr int64_t kCachedBytes = 8 << 20;
 constexpr int64_t kShortestSharedSum = 64;
 
-// One operand of a dot, and the part that each of its dimensions plays.
-struct Side {
-  Side(Instruction* value, const Dims& batch, const Dims& contracting)
-      : value(value),
-        batch(batch),
-        contracting(contracting),
-        free(OtherDims(value->shape().rank(), batch, contracting)) {}
+// With an array of the class of the result's type.
+DotSide SideOf(HloBuilder& builder, const Instruction& dot, int64_t which) {
+  DotSide side(dot, which);
+  side.array = ConvertToClassOf(builder, side.array, dot.shape().type());
+  return side;
+}
 
-  int64_t SizeOf(const Dims& dims) const {
-    return Product(Pick(value->shape().dims(), dims));
-  }
-
-  Instruction* value;
-  Dims batch;
-  Dims contracting;
-  Dims free;
-};
-
-Instruction* AsMatrices(HloBuilder& builder, const Side& side, const Dims& rows,
-                        const Dims& columns) {
+Instruction* AsMatrices(HloBuilder& builder, const DotSide& side,
+                        const Dims& rows, const Dims& columns) {
   return builder.Reshape(
-      builder.Transpose(side.value, Join(side.batch, rows, columns)),
+      builder.Transpose(side.array, Join(side.batch, rows, columns)),
       {side.SizeOf(side.batch), side.SizeOf(rows), side.SizeOf(columns)});
 }
 
 // The same side, read from before a transpose, which a convert may follow.
-Side Untransposed(HloBuilder& builder, Side side) {
-  const Instruction* source = side.value;
+DotSide Untransposed(HloBuilder& builder, DotSide side) {
+  const Instruction* source = side.array;
   if (source->opcode() == Opcode::kConvert) source = source->operand(0);
   if (source->opcode() != Opcode::kTranspose) return side;
-  side.value = builder.Convert(source->operand(0), side.value->shape().type());
+  side.array = builder.Convert(source->operand(0), side.array->shape().type());
   for (Dims* dims : {&side.batch, &side.contracting, &side.free}) {
     *dims = Pick(source->dimensions(), *dims);
   }
@@ -59,8 +48,8 @@ Side Untransposed(HloBuilder& builder, Side side) {
 
 // Numbers the loops of a dot: those over the result's dimensions, and then the
 // contracted ones. Gives the loop of each dimension of `side`.
-Dims LoopsOf(const Side& side, int64_t first_free, int64_t result_rank) {
-  Dims loops(side.value->shape().rank());
+Dims LoopsOf(const DotSide& side, int64_t first_free, int64_t result_rank) {
+  Dims loops(side.array->shape().rank());
   for (size_t i = 0; i < side.batch.size(); ++i) loops[side.batch[i]] = i;
   for (size_t i = 0; i < side.free.size(); ++i) {
     loops[side.free[i]] = first_free + i;
@@ -72,12 +61,12 @@ Dims LoopsOf(const Side& side, int64_t first_free, int64_t result_rank) {
 }
 
 Instruction* MultiplyAndReduce(HloBuilder& builder, const Shape& result,
-                               const Side& lhs, const Side& rhs) {
+                               const DotSide& lhs, const DotSide& rhs) {
   const int64_t rank = result.rank();
   const Dims lhs_loops = LoopsOf(lhs, lhs.batch.size(), rank);
   const Dims rhs_loops = LoopsOf(rhs, lhs.batch.size() + lhs.free.size(), rank);
   const Dims loop_sizes =
-      Join(result.dims(), Pick(lhs.value->shape().dims(), lhs.contracting));
+      Join(result.dims(), Pick(lhs.array->shape().dims(), lhs.contracting));
 
   // The product's dimensions, as loops. They follow the largest array, so that
   // it is not transposed: the result if nothing is summed, else an operand.
@@ -90,17 +79,17 @@ Instruction* MultiplyAndReduce(HloBuilder& builder, const Shape& result,
   const Dims position = InversePermutation(order);
 
   ElementType type = AccumulatorType(result.type());
-  if (lhs.value->shape().type() == ElementType::kF64 ||
-      rhs.value->shape().type() == ElementType::kF64) {
+  if (lhs.array->shape().type() == ElementType::kF64 ||
+      rhs.array->shape().type() == ElementType::kF64) {
     type = ElementType::kF64;
   }
-  const auto spread = [&](const Side& side, const Dims& loops) {
+  const auto spread = [&](const DotSide& side, const Dims& loops) {
     // A broadcast keeps the order of dimensions, so a transpose comes first.
     Dims mapping = Pick(position, loops);
     Dims ascending = AllDims(mapping.size());
     std::ranges::sort(ascending, {}, [&](int64_t d) { return mapping[d]; });
     return builder.Broadcast(
-        builder.Transpose(builder.Convert(side.value, type), ascending),
+        builder.Transpose(builder.Convert(side.array, type), ascending),
         Pick(loop_sizes, order), Pick(mapping, ascending));
   };
   const bool is_pred = type == ElementType::kPred;
@@ -126,10 +115,10 @@ Instruction* MultiplyAndReduce(HloBuilder& builder, const Shape& result,
 }
 
 // Whether tiles would leave most of their threads idle.
-bool SuitsReduction(const Instruction& dot, const Side& lhs, const Side& rhs,
-                    const Target& target) {
-  const KernelProblem problem{.left = lhs.value->shape().type(),
-                              .right = rhs.value->shape().type(),
+bool SuitsReduction(const Instruction& dot, const DotSide& lhs,
+                    const DotSide& rhs, const Target& target) {
+  const KernelProblem problem{.left = lhs.array->shape().type(),
+                              .right = rhs.array->shape().type(),
                               .result = dot.shape().type(),
                               .m = lhs.SizeOf(lhs.free),
                               .n = rhs.SizeOf(rhs.free),
@@ -139,8 +128,8 @@ bool SuitsReduction(const Instruction& dot, const Side& lhs, const Side& rhs,
   if (problem.m == 1 || problem.n == 1) return true;
   return target.warp_size > 1 && std::min(problem.m, problem.n) <= kFewRows &&
          problem.k >= kShortestSharedSum &&
-         std::max(lhs.value->shape().byte_size(),
-                  rhs.value->shape().byte_size()) <= kCachedBytes &&
+         std::max(lhs.array->shape().byte_size(),
+                  rhs.array->shape().byte_size()) <= kCachedBytes &&
          PreferredIntrinsic(problem, target) == nullptr;
 }
 
@@ -159,10 +148,8 @@ Instruction* Canonicalize(Instruction& dot, const Target& target) {
   HloBuilder builder(dot);
   const auto& attrs = dot.attrs<DotAttrs>();
   const ElementType type = dot.shape().type();
-  const Side lhs(ConvertToClassOf(builder, dot.operand(0), type),
-                 attrs.lhs_batch_dims, attrs.lhs_contracting_dims);
-  const Side rhs(ConvertToClassOf(builder, dot.operand(1), type),
-                 attrs.rhs_batch_dims, attrs.rhs_contracting_dims);
+  const DotSide lhs = SideOf(builder, dot, 0);
+  const DotSide rhs = SideOf(builder, dot, 1);
   if (SuitsReduction(dot, lhs, rhs, target)) {
     return MultiplyAndReduce(builder, dot.shape(), Untransposed(builder, lhs),
                              Untransposed(builder, rhs));
@@ -189,6 +176,10 @@ absl::StatusOr<bool> Run(Module& module, PassContext& context) {
 }
 
 }  // namespace
+
+bool BecomesReduction(const Instruction& dot, const Target& target) {
+  return SuitsReduction(dot, DotSide(dot, 0), DotSide(dot, 1), target);
+}
 
 const Pass kCanonicalizeDotPass = {
     "canonicalize-dot",

@@ -25,6 +25,10 @@ namespace xla_gpu {
 // even a narrow dot one.
 extern const Pass kCanonicalizeDotPass;
 
+// Whether the pass makes a multiply and a reduce of `dot`, whose operands and
+// result are floats.
+bool BecomesReduction(const Instruction& dot, const Target& target);
+
 }  // namespace xla_gpu
 
 #endif  // XLA_GPU_PASSES_CANONICAL_CANONICALIZE_DOT_H_

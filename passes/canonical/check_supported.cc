@@ -43,8 +43,9 @@ absl::Status CheckCombinersAreLocal(const Module& module) {
 }
 
 absl::StatusOr<bool> Run(Module& module, PassContext&) {
-  if (module.device_count() > 1)
+  if (module.device_count() > 1) {
     RETURN_IF_ERROR(CheckCombinersAreLocal(module));
+  }
   std::vector<const Computation*> reached = {module.entry()};
   std::unordered_set<const Computation*> seen;
   for (size_t i = 0; i < reached.size(); ++i) {

@@ -6,8 +6,8 @@
 namespace xla_gpu {
 
 // Changes nothing. Fails, naming the operation and its line, on the first
-// instruction that parses but cannot run: a collective, a dynamic dimension, a
-// malformed custom call.
+// instruction that parses but cannot run: a dynamic dimension, a malformed
+// custom call, a collective within a combiner.
 //
 // It follows dead-code elimination, so that only what would run is held against
 // a program. Later passes rely on it.

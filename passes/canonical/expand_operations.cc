@@ -7,6 +7,7 @@
 #include "base/status_macros.h"
 #include "hlo/evaluator/support.h"
 #include "hlo/patterns/transfers.h"
+#include "passes/building.h"
 #include "passes/canonical/expand_batch_norm.h"
 #include "passes/rewrite.h"
 
@@ -28,22 +29,13 @@ Instruction* BroadcastScalarOperands(Instruction& op) {
                  : nullptr;
 }
 
-Instruction* Zeros(Instruction& op) {
-  return HloBuilder(op).Splat(Literal(Shape::Scalar(op.shape().type())),
-                              op.shape().dims());
-}
-
 // The exact answer is as good as any. Later passes know a sliced sort.
 Instruction* ExpandApproxTopK(Instruction& call) {
   HloBuilder builder(call);
   const int64_t d = *ApproxTopKDimensionOf(call);
   const auto inputs = call.operands().first(call.operand_count() / 2);
-  std::vector<Shape> shapes;
-  for (const Instruction* input : inputs) shapes.push_back(input->shape());
-  std::vector<Instruction*> results = builder.Leaves(builder.Add(
-      Opcode::kSort, shapes.size() == 1 ? shapes[0] : Shape::Tuple(shapes),
-      {inputs.begin(), inputs.end()}, SortAttrs{{d}, /*is_stable=*/true},
-      {call.callee()}));
+  std::vector<Instruction*> results =
+      StableSort(builder, {inputs.begin(), inputs.end()}, d, call.callee());
   const int64_t kept = call.shape().Leaves()[0].dim(d);
   for (Instruction*& result : results) {
     result = builder.SliceInDim(result, d, 0, kept);
@@ -91,9 +83,13 @@ absl::StatusOr<Instruction*> Expand(Instruction& op) {
       return PlacementOf(op) ? nullptr : op.operand(0);
     case Opcode::kPartitionId:
     case Opcode::kReplicaId:
-      return op.parent()->parent()->device_count() == 1 ? Zeros(op) : nullptr;
+      return op.parent()->parent()->device_count() == 1
+                 ? HloBuilder(op).Zeros(op.shape())
+                 : nullptr;
     case Opcode::kImag:
-      return IsComplex(op.operand(0)->shape().type()) ? nullptr : Zeros(op);
+      return IsComplex(op.operand(0)->shape().type())
+                 ? nullptr
+                 : HloBuilder(op).Zeros(op.shape());
     case Opcode::kReal:
       return IsComplex(op.operand(0)->shape().type()) ? nullptr : op.operand(0);
     case Opcode::kClamp:

@@ -12,7 +12,8 @@ namespace xla_gpu {
 //          highs = f32[8] broadcast(high), dimensions={}
 //          ROOT c = f32[8] clamp(lows, x, highs)
 //
-// It leaves none of these:
+// It replaces these, except a copy to a memory space and, where there are
+// several devices, their ids:
 //   copy, domain, add-dependency:              the operand
 //   identity custom calls, real of a real:     the operand
 //   partition-id, replica-id, imag of a real:  zero

@@ -1,6 +1,8 @@
 #include "passes/canonical/note_entry_spaces.h"
 
 #include <algorithm>
+#include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -13,13 +15,9 @@ namespace {
 
 // The parameters as a tuple, and the result, in `entry_computation_layout`.
 std::pair<Shape, Shape> DeclaredSignature(const Module& module) {
-  const auto layout = std::ranges::find(
-      module.annotations(), "entry_computation_layout", &Annotation::name);
-  if (layout == module.annotations().end() ||
-      !absl::StrContains(layout->text, "S(")) {
-    return {};
-  }
-  const SourceText source("", layout->text);
+  const std::string_view layout = module.annotation("entry_computation_layout");
+  if (!absl::StrContains(layout, "S(")) return {};
+  const SourceText source("", std::string(layout));
   Scanner in(source);
   in.Expect("{");
   Shape parameters = ReadShape(in);
@@ -44,8 +42,9 @@ std::vector<MemorySpace> SpacesOf(const Shape& shape, const Shape& declared) {
 absl::StatusOr<bool> Run(Module& module, PassContext&) {
   const Computation& entry = *module.entry();
   std::vector<Shape> parameters;
-  for (const Instruction* x : entry.parameters())
+  for (const Instruction* x : entry.parameters()) {
     parameters.push_back(x->shape());
+  }
   const auto [declared_parameters, declared_result] = DeclaredSignature(module);
   return NoteEntrySpaces(
       SpacesOf(Shape::Tuple(std::move(parameters)), declared_parameters),

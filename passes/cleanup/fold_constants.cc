@@ -8,6 +8,7 @@
 #include "base/options.h"
 #include "hlo/collectives.h"
 #include "hlo/evaluator/evaluator.h"
+#include "passes/building.h"
 #include "passes/rewrite.h"
 
 namespace xla_gpu {
@@ -96,11 +97,7 @@ Instruction* Fold(Instruction& x) {
   const absl::StatusOr<Literal> value = Evaluate(x, operands);
   if (!value.ok()) return nullptr;
   HloBuilder builder(x);
-  std::vector<Instruction*> leaves;
-  for (const Literal& leaf : value->Leaves()) {
-    leaves.push_back(builder.Constant(leaf));
-  }
-  return builder.FromLeaves(x.shape(), leaves);
+  return ConstantsOf(builder, *value);
 }
 
 absl::StatusOr<bool> Run(Module& module, PassContext& context) {

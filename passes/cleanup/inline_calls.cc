@@ -8,6 +8,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
+#include "hlo/patterns/control_flow.h"
 #include "passes/rewrite.h"
 
 namespace xla_gpu {
@@ -17,10 +18,6 @@ constexpr int64_t kMaxAddedInstructions = 4'000'000;
 
 bool IsCall(const Instruction& x) {
   return x.opcode() == Opcode::kCall || x.opcode() == Opcode::kFusion;
-}
-
-bool IsControlFlow(const Instruction& x) {
-  return x.opcode() == Opcode::kWhile || x.opcode() == Opcode::kConditional;
 }
 
 // Combiners, comparators and the like, which are never copied.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "passes/building.h"
 #include "passes/cleanup/simplify_rules.h"
 #include "passes/rewrite.h"
 
@@ -12,13 +13,7 @@ namespace {
 Instruction* SimplifyConstant(Instruction& x) {
   const Shape& shape = x.shape();
   HloBuilder builder(x);
-  if (shape.is_tuple()) {
-    std::vector<Instruction*> leaves;
-    for (const Literal& leaf : x.literal().Leaves()) {
-      leaves.push_back(builder.Constant(leaf));
-    }
-    return builder.FromLeaves(shape, leaves);
-  }
+  if (shape.is_tuple()) return ConstantsOf(builder, x.literal());
   if (!shape.is_array() || shape.rank() == 0 || shape.element_count() == 0 ||
       !IsComputable(shape.type())) {
     return nullptr;
@@ -65,8 +60,7 @@ Instruction* Simplify(Instruction& x) {
   if (Instruction* replacement = SimplifyEmptyArrays(x)) return replacement;
   switch (x.opcode()) {
     case Opcode::kGetTupleElement:
-      if (x.operand(0)->opcode() != Opcode::kTuple) return nullptr;
-      return x.operand(0)->operand(x.attrs<TupleIndexAttrs>().index);
+      return LookThroughTuple(x);
     case Opcode::kConditional:
       return SimplifyConditional(x);
     case Opcode::kConstant:

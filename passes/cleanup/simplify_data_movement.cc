@@ -187,9 +187,7 @@ Instruction* SimplifyDynamicSlice(Instruction& x) {
     if (room > 0) {
       const Literal* value = SplatValue(*x.operand(1 + d));
       if (value == nullptr) return nullptr;
-      start = IsSignedInteger(value->shape().type())
-                  ? std::clamp<int64_t>(value->GetInt(0), 0, room)
-                  : std::min<uint64_t>(value->GetBits(0), room);
+      start = ClampedStart(*value, room);
     }
     ranges.push_back({start, start + x.shape().dim(d), 1});
   }

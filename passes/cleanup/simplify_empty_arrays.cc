@@ -2,6 +2,7 @@
 #include <utility>
 #include <vector>
 
+#include "passes/building.h"
 #include "passes/cleanup/simplify_rules.h"
 #include "passes/rewrite.h"
 
@@ -48,11 +49,6 @@ Instruction* FilledWith(Instruction& x, std::span<Instruction* const> scalars) {
         builder.Broadcast(scalars[leaves.size()], leaf.dims(), {}));
   }
   return builder.FromLeaves(x.shape(), leaves);
-}
-
-Instruction* Zeros(Instruction& x) {
-  return HloBuilder(x).Splat(Literal(Shape::Scalar(x.shape().type())),
-                             x.shape().dims());
 }
 
 // Index vectors with no components say that every window starts at the origin.
@@ -126,7 +122,7 @@ Instruction* DropEmptyOperands(Instruction& x) {
     }
     case Opcode::kConvolution:
     case Opcode::kDot:
-      return Zeros(x);
+      return builder.Zeros(x.shape());
     case Opcode::kDynamicUpdateSlice:
       return operands[0];
     case Opcode::kGather:
@@ -151,11 +147,7 @@ Instruction* SimplifyEmptyArrays(Instruction& x) {
   if (!ComputesArrays(x)) return nullptr;
   if (HasEmptyResult(x)) {
     HloBuilder builder(x);
-    std::vector<Instruction*> leaves;
-    for (const Shape& leaf : x.shape().Leaves()) {
-      leaves.push_back(builder.Constant(Literal(leaf)));
-    }
-    return builder.FromLeaves(x.shape(), leaves);
+    return ConstantsOf(builder, Literal(x.shape()));
   }
   const bool reads_empty_array = std::ranges::any_of(
       x.operands(), [](const Instruction* y) { return IsEmpty(y->shape()); });

@@ -19,20 +19,16 @@ std::vector<Instruction*> LoopsIn(const Computation& computation) {
   return loops;
 }
 
-int64_t IndexOf(const Instruction& read) {
-  return read.attrs<TupleIndexAttrs>().index;
-}
-
 // The users of `loop` that take from it an element which its body passes on.
 std::vector<Instruction*> InvariantReads(const Instruction& loop) {
   const Computation& body = *loop.callee(1);
   std::vector<Instruction*> reads;
   for (Instruction* read : loop.users()) {
     if (read->opcode() != Opcode::kGetTupleElement) continue;
-    const Instruction& next = *body.root()->operand(IndexOf(*read));
+    const Instruction& next = *body.root()->operand(TupleIndexOf(*read));
     if (next.opcode() == Opcode::kGetTupleElement &&
         next.operand(0) == body.parameter(0) &&
-        IndexOf(next) == IndexOf(*read)) {
+        TupleIndexOf(next) == TupleIndexOf(*read)) {
       reads.push_back(read);
     }
   }
@@ -45,7 +41,7 @@ bool ForwardInitialValues(Instruction& loop) {
   for (Instruction* read : InvariantReads(loop)) {
     if (read->users().empty() && read != computation.root()) continue;
     computation.ReplaceUses(read, HloBuilder(*read).GetTupleElement(
-                                      loop.operand(0), IndexOf(*read)));
+                                      loop.operand(0), TupleIndexOf(*read)));
     changed = true;
   }
   return changed;

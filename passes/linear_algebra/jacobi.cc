@@ -4,8 +4,10 @@
 #include "passes/linear_algebra/jacobi.h"
 
 #include <cmath>
+#include <vector>
 
 #include "hlo/module.h"
+#include "passes/building.h"
 #include "passes/linear_algebra/matrices.h"
 
 namespace xla_gpu::math {
@@ -119,22 +121,15 @@ Array Normalize(const Array& rows) {
 // For each matrix, the positions of the elements of `column` in rising order.
 Array RisingOrder(const Array& column) {
   const Array keys = Element(column, kColumns, 0);
-  const Array positions = Iota(keys, 1);
+  const std::vector<Instruction*> operands =
+      InstructionsOf({keys, Iota(keys, 1)});
   const Instruction& origin = *keys.instruction();
-  Computation* less = origin.parent()->parent()->AddComputation("less");
-  HloBuilder inner(*less, origin.location());
-  for (const ElementType type : {keys.type(), keys.type(), kS32, kS32}) {
-    inner.Parameter(Shape::Scalar(type));
-  }
-  less->set_root(inner.Compare(Comparison::kLt, less->parameter(0),
-                               less->parameter(1), /*total_order=*/true));
+  Computation* less = AddComparator(origin, "less", operands);
+  less->set_root(HloBuilder(*less, origin.location())
+                     .Compare(Comparison::kLt, less->parameter(0),
+                              less->parameter(1), /*total_order=*/true));
   HloBuilder builder = keys.builder();
-  return keys.With(builder.GetTupleElement(
-      builder.Add(Opcode::kSort,
-                  Shape::Tuple({keys.shape(), positions.shape()}),
-                  InstructionsOf({keys, positions}),
-                  SortAttrs{{1}, /*is_stable=*/true}, {less}),
-      1));
+  return keys.With(StableSort(builder, operands, 1, less)[1]);
 }
 
 }  // namespace

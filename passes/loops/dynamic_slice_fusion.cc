@@ -12,6 +12,7 @@
 #include "base/status_macros.h"
 #include "hlo/patterns/control_flow.h"
 #include "hlo/patterns/heroes.h"
+#include "hlo/patterns/reshapes.h"
 #include "passes/cleanup/dce.h"
 #include "passes/cleanup/inline_calls.h"
 #include "passes/loops/kernel_graph.h"
@@ -272,12 +273,7 @@ absl::StatusOr<bool> Run(Module& module, PassContext& context) {
   bool changed = false;
   if (HasOpcode(module, Opcode::kCall)) {
     ASSIGN_OR_RETURN(changed, kInlineCallsPass.run(module, context));
-    changed |= RewriteInstructions(module, [](Instruction& x) -> Instruction* {
-      return x.opcode() == Opcode::kGetTupleElement &&
-                     x.operand(0)->opcode() == Opcode::kTuple
-                 ? x.operand(0)->operand(x.attrs<TupleIndexAttrs>().index)
-                 : nullptr;
-    });
+    changed |= RewriteInstructions(module, LookThroughTuple);
     RETURN_IF_ERROR(kDcePass.run(module, context).status());
   }
   std::unordered_map<const Computation*, RecordedTrips> trips =

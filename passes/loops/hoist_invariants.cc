@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <optional>
 #include <ranges>
-#include <utility>
 #include <vector>
 
 #include "hlo/collectives.h"
@@ -173,13 +172,8 @@ class Hoister {
     if (const std::optional<int64_t> index = state_.IndexRead(x)) {
       return state_.Initial(*index);
     }
-    std::vector<Instruction*> operands;
-    operands.reserve(x.operand_count());
-    for (const Instruction* operand : x.operands()) {
-      operands.push_back(outside[operand->id()]);
-    }
     Instruction* copy =
-        state_.loop().parent()->AddClone(x, std::move(operands));
+        state_.loop().parent()->AddClone(x, MappedOperands(x, outside));
     OwnCallees(*copy);
     return copy;
   }

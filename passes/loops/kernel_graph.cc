@@ -22,8 +22,7 @@ KernelGraph::KernelGraph(Computation& routine)
   for (const Instruction* x : routine.instructions()) {
     nodes_[x->id()].time = time;
     for (const ValueFlow::Update& update : flow.UpdatesOf(*x)) {
-      const ValueFlow::Value& old = flow.value(
-          flow.ValuesOf(*x->operand(update.operand))[update.operand_leaf]);
+      const ValueFlow::Value& old = flow.value(update.old_value);
       overwritten_at_.try_emplace({old.producer->id(), old.leaf}, time);
     }
     ++time;

@@ -1,7 +1,6 @@
 #include "passes/loops/kernel_merger.h"
 
 #include <algorithm>
-#include <ranges>
 #include <utility>
 
 #include "hlo/module.h"
@@ -93,17 +92,7 @@ Instruction* KernelMerger::Finish(std::vector<Instruction*> results,
             : HloBuilder(body_, main_.location()).Tuple(std::move(results)));
   }
   // Roots of the kernels that were absorbed may be left over.
-  std::vector<bool> is_live(body_.id_limit());
-  is_live[body_.root()->id()] = true;
-  for (const Instruction* x : std::views::reverse(body_.instructions())) {
-    if (!is_live[x->id()]) continue;
-    for (const Instruction* operand : x->operands()) {
-      is_live[operand->id()] = true;
-    }
-  }
-  body_.RemoveIf([&](const Instruction& x) {
-    return !is_live[x.id()] && x.opcode() != Opcode::kParameter;
-  });
+  RemoveUnneeded(body_, [](const Instruction&) { return false; });
   return main_.parent()->Add(
       {.opcode = Opcode::kFusion,
        .shape = body_.root()->shape(),

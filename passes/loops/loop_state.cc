@@ -8,16 +8,13 @@
 
 #include "hlo/builder.h"
 #include "hlo/patterns/control_flow.h"
+#include "passes/rewrite.h"
 
 namespace xla_gpu {
 namespace {
 
 bool IsElementRead(const Instruction* x) {
   return x->opcode() == Opcode::kGetTupleElement;
-}
-
-int64_t IndexOf(const Instruction& read) {
-  return read.attrs<TupleIndexAttrs>().index;
 }
 
 std::vector<Instruction*> UsersOf(const Instruction& x) {
@@ -35,8 +32,8 @@ bool IsEditable(const Instruction& loop) {
 void Renumber(Instruction& state, const Dims& new_index,
               std::vector<const Instruction*>& removed) {
   for (Instruction* read : UsersOf(state)) {
-    const int64_t index = new_index[IndexOf(*read)];
-    if (index == IndexOf(*read)) continue;
+    const int64_t index = new_index[TupleIndexOf(*read)];
+    if (index == TupleIndexOf(*read)) continue;
     if (index >= 0) {
       state.parent()->ReplaceUses(
           read, HloBuilder(*read).GetTupleElement(&state, index));
@@ -84,7 +81,7 @@ std::optional<int64_t> LoopState::IndexRead(const Instruction& x) const {
       tuple != body().parameter(0)) {
     return std::nullopt;
   }
-  return IndexOf(x);
+  return TupleIndexOf(x);
 }
 
 bool LoopState::IsInvariant(int64_t index) const {
@@ -190,7 +187,7 @@ void ReplaceThroughTuples(Instruction* from, Instruction* to) {
   if (to->opcode() != Opcode::kTuple) return;
   for (Instruction* user : users) {
     if (IsElementRead(user)) {
-      ReplaceThroughTuples(user, to->operand(IndexOf(*user)));
+      ReplaceThroughTuples(user, to->operand(TupleIndexOf(*user)));
     }
   }
 }

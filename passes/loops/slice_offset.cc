@@ -5,7 +5,9 @@
 
 #include "hlo/evaluator/evaluator.h"
 #include "hlo/patterns/heroes.h"
+#include "hlo/patterns/reshapes.h"
 #include "hlo/patterns/trip_count.h"
+#include "passes/rewrite.h"
 
 namespace xla_gpu {
 namespace {
@@ -48,18 +50,10 @@ std::optional<int64_t> StartOnTrip(const Site& slice, int64_t d,
   const std::optional<Literal> start =
       ScalarOnTrip(slice.Operand(first_start + d), trip, steps_left);
   if (!start) return std::nullopt;
-  return IsSignedInteger(start->shape().type())
-             ? std::clamp<int64_t>(start->GetInt(0), 0, room)
-             : static_cast<int64_t>(
-                   std::min<uint64_t>(start->GetBits(0), room));
+  return ClampedStart(*start, room);
 }
 
 }  // namespace
-
-Instruction* BeforeReshapes(Instruction* x) {
-  while (x->opcode() == Opcode::kReshape) x = x->operand(0);
-  return x;
-}
 
 const Shape& WindowShape(const Instruction& slice) {
   return slice.opcode() == Opcode::kDynamicUpdateSlice

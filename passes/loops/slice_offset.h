@@ -13,8 +13,6 @@
 
 namespace xla_gpu {
 
-Instruction* BeforeReshapes(Instruction* x);
-
 // The shape of the part that `slice` reads or writes.
 const Shape& WindowShape(const Instruction& slice);
 

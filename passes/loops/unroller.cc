@@ -181,29 +181,21 @@ absl::StatusOr<bool> Run(Module& module, PassContext& context) {
 }  // namespace
 
 std::optional<int64_t> UnrollFactorOf(const Instruction& loop) {
-  for (const Annotation& annotation : loop.annotations()) {
-    const size_t key = annotation.text.find(kFactorKey);
-    if (annotation.name != kAnnotation || key == std::string::npos) continue;
-    const std::string_view rest =
-        std::string_view(annotation.text).substr(key + kFactorKey.size());
-    int64_t factor = 0;
-    if (absl::SimpleAtoi(rest.substr(0, rest.find('"')), &factor) &&
-        factor > 0) {
-      return factor;
-    }
+  const std::string_view text = loop.annotation(kAnnotation);
+  const size_t key = text.find(kFactorKey);
+  if (key == std::string_view::npos) return std::nullopt;
+  const std::string_view rest = text.substr(key + kFactorKey.size());
+  int64_t factor = 0;
+  if (!absl::SimpleAtoi(rest.substr(0, rest.find('"')), &factor) ||
+      factor <= 0) {
+    return std::nullopt;
   }
-  return std::nullopt;
+  return factor;
 }
 
 // Other front-end attributes mean nothing here, and so are not kept.
 void KeepRolled(Instruction& loop) {
-  std::vector<Annotation> annotations(loop.annotations().begin(),
-                                      loop.annotations().end());
-  std::erase_if(annotations,
-                [](const Annotation& a) { return a.name == kAnnotation; });
-  annotations.push_back(
-      {std::string(kAnnotation), absl::StrCat("{", kFactorKey, "1\"}")});
-  loop.set_annotations(std::move(annotations));
+  loop.SetAnnotation(kAnnotation, absl::StrCat("{", kFactorKey, "1\"}"));
 }
 
 int64_t TripsWithin(int64_t budget, const Instruction& loop) {

@@ -11,6 +11,7 @@
 #include "hlo/builder.h"
 #include "hlo/patterns/control_flow.h"
 #include "passes/loops/loop_state.h"
+#include "passes/memory/tied_inputs.h"
 #include "passes/memory/value_flow.h"
 
 namespace xla_gpu {
@@ -104,16 +105,6 @@ bool IsConditional(const Instruction* x) {
   return x->opcode() == Opcode::kConditional;
 }
 
-// Whether a branch may write its inputs is decided later, by its caller.
-std::vector<bool> WritableInputs(const Routine& routine, const ValueFlow& flow,
-                                 bool is_branch) {
-  std::vector<bool> is_writable(flow.input_count(), is_branch);
-  for (const int64_t input : routine.tied_input) {
-    if (input >= 0) is_writable[input] = true;
-  }
-  return is_writable;
-}
-
 absl::StatusOr<bool> Run(Module& module, PassContext&) {
   const std::vector<Routine> routines = RoutinesOf(module);
   std::unordered_map<const Computation*, int> branch_callers;
@@ -132,8 +123,11 @@ absl::StatusOr<bool> Run(Module& module, PassContext&) {
     const std::vector<Instruction*> order = computation.instructions();
     if (std::ranges::none_of(order, IsConditional)) continue;
     const ValueFlow flow(computation);
+    // Whether a branch may write its inputs is decided later, by its caller.
     const std::vector<bool> is_writable =
-        WritableInputs(routine, flow, branch_callers.contains(&computation));
+        branch_callers.contains(&computation)
+            ? std::vector<bool>(flow.input_count(), true)
+            : WritableInputs(routine, flow);
     for (int64_t time = 0; time < order.size(); ++time) {
       if (!IsConditional(order[time]) ||
           std::ranges::any_of(order[time]->callees(), is_shared)) {

@@ -10,6 +10,7 @@
 #include "absl/strings/str_cat.h"
 #include "hlo/builder.h"
 #include "hlo/patterns/control_flow.h"
+#include "passes/memory/tied_inputs.h"
 #include "passes/memory/value_flow.h"
 
 namespace xla_gpu {
@@ -25,6 +26,34 @@ constexpr std::string_view kStillNeeded =
 bool IsFill(const Instruction& x) {
   return x.opcode() == Opcode::kFusion && x.operand_count() == 0 &&
          x.callee()->root()->opcode() == Opcode::kBroadcast;
+}
+
+// The operands that `instruction`, which runs at `time`, may not update as they
+// are. `is_writable` is for the routine's inputs.
+std::map<int64_t, Reasons> ReasonsByOperand(
+    const Instruction& instruction, int64_t time, const ValueFlow& flow,
+    const std::vector<bool>& is_writable) {
+  std::unordered_map<int64_t, int> reads;
+  for (const int64_t read : flow.ReadsOf(instruction)) ++reads[read];
+  std::map<int64_t, Reasons> by_operand;
+  for (const ValueFlow::Update& update : flow.UpdatesOf(instruction)) {
+    const int64_t number = update.old_value;
+    const ValueFlow::Value& value = flow.value(number);
+    std::string_view reason;
+    if (IsConstantOfDevice(*value.producer)) {
+      reason = "it is a constant, and is updated in place";
+    } else if (number < flow.input_count() && !is_writable[number]) {
+      reason =
+          "it is updated in place, but belongs to the caller; donating an "
+          "argument avoids this";
+    } else if (value.last_read_at > time || reads[number]-- > 1) {
+      reason = kStillNeeded;
+    }
+    if (!reason.empty() && value.bytes > 0) {
+      by_operand[update.operand][update.operand_leaf] = reason;
+    }
+  }
+  return by_operand;
 }
 
 class CopyInserter {
@@ -45,37 +74,13 @@ class CopyInserter {
  private:
   void ProtectUpdatedOperands() {
     const ValueFlow flow(computation_);
-    std::vector<bool> is_writable_input(flow.input_count());
-    for (const int64_t input : routine_.tied_input) {
-      if (input >= 0) is_writable_input[input] = true;
-    }
+    const std::vector<bool> is_writable = WritableInputs(routine_, flow);
     const std::vector<Instruction*> order = computation_.instructions();
     for (int64_t time = 0; time < order.size(); ++time) {
       Instruction& instruction = *order[time];
       if (flow.UpdatesOf(instruction).empty()) continue;
-      std::unordered_map<int64_t, int> reads;
-      for (const int64_t read : flow.ReadsOf(instruction)) ++reads[read];
-
-      std::map<int64_t, Reasons> by_operand;
-      for (const ValueFlow::Update& update : flow.UpdatesOf(instruction)) {
-        const int64_t number = flow.ValuesOf(
-            *instruction.operand(update.operand))[update.operand_leaf];
-        const ValueFlow::Value& value = flow.value(number);
-        std::string_view reason;
-        if (IsConstantOfDevice(*value.producer)) {
-          reason = "it is a constant, and is updated in place";
-        } else if (number < flow.input_count() && !is_writable_input[number]) {
-          reason =
-              "it is updated in place, but belongs to the caller; donating an "
-              "argument avoids this";
-        } else if (value.last_read_at > time || reads[number]-- > 1) {
-          reason = kStillNeeded;
-        }
-        if (!reason.empty() && value.bytes > 0) {
-          by_operand[update.operand][update.operand_leaf] = reason;
-        }
-      }
-      for (const auto& [operand, reasons] : by_operand) {
+      for (const auto& [operand, reasons] :
+           ReasonsByOperand(instruction, time, flow, is_writable)) {
         Instruction* copied =
             WithCopies(instruction.operand(operand), reasons, instruction);
         // The branches of a conditional go on sharing their operand.

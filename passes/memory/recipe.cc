@@ -127,8 +127,9 @@ bool CanComputeOperand(const Instruction& reader, int64_t operand) {
       continue;
     }
     depends[x->id()] = IsElementwise(opcode) || opcode == kReshape;
-    if (!depends[x->id()] && opcode != kReduce && opcode != kTuple)
+    if (!depends[x->id()] && opcode != kReduce && opcode != kTuple) {
       return false;
+    }
   }
   return true;
 }

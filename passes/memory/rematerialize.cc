@@ -93,16 +93,17 @@ class Rematerializer {
     for (Instruction* x : routine_.instructions()) {
       for (const int64_t value : flow_.ReadsOf(*x)) {
         std::vector<Read>& reads = facts_[value].reads;
-        if (reads.empty() || reads.back().reader != x)
+        if (reads.empty() || reads.back().reader != x) {
           reads.push_back({x, time});
+        }
       }
       for (const ValueFlow::Update& update : flow_.UpdatesOf(*x)) {
-        facts_[flow_.ValuesOf(*x->operand(update.operand))[update.operand_leaf]]
-            .is_overwritten = true;
+        facts_[update.old_value].is_overwritten = true;
       }
       if (PlacementOf(*x) == MemorySpace::kPinnedHost) {
-        for (const int64_t value : flow_.ResultsOf(*x))
+        for (const int64_t value : flow_.ResultsOf(*x)) {
           facts_[value].is_far = true;
+        }
       }
       ++time;
     }
@@ -207,8 +208,9 @@ class Rematerializer {
       saved[choice.end] -= flow_.value(choice.value).bytes;
     }
     std::partial_sum(saved.begin(), saved.end(), saved.begin());
-    for (size_t time = 0; time < live_.size(); ++time)
+    for (size_t time = 0; time < live_.size(); ++time) {
       live_[time] -= saved[time];
+    }
     const int64_t new_peak = std::ranges::max(live_);
     std::erase_if(choices_, [&](const Choice& choice) {
       if (!choice.needs_launch) return false;

@@ -9,6 +9,7 @@
 #include "hlo/collectives.h"
 #include "hlo/patterns/control_flow.h"
 #include "passes/memory/live_bytes.h"
+#include "passes/memory/tied_inputs.h"
 #include "passes/memory/value_flow.h"
 #include "passes/rewrite.h"
 
@@ -25,16 +26,13 @@ class Scheduler {
         nodes_(computation_.id_limit()),
         arrays_(flow_.values().size()) {
     const std::vector<Instruction*>& order = computation_.instructions();
+    std::vector<Dims> replaced = ReplacedInputs(routine, flow_);
     for (int64_t time = std::ssize(order) - 1; time >= 0; --time) {
+      NodeOf(*order[time]).overwrites = std::move(replaced[order[time]->id()]);
       Describe(*order[time], time);
     }
-    for (size_t i = 0; i < flow_.outputs().size(); ++i) {
-      const int64_t origin = flow_.value(flow_.outputs()[i]).origin;
-      if (routine.tied_input[i] >= 0 && origin >= flow_.input_count()) {
-        NodeOf(*flow_.value(origin).producer)
-            .overwrites.push_back(routine.tied_input[i]);
-      }
-      arrays_[flow_.outputs()[i]].can_be_freed = false;
+    for (const int64_t output : flow_.outputs()) {
+      arrays_[output].can_be_freed = false;
     }
     for (int64_t input = 0; input < flow_.input_count(); ++input) {
       arrays_[input].can_be_freed = false;
@@ -44,8 +42,9 @@ class Scheduler {
     for (Instruction* x : order) {
       CountReaders(*x);
       if (side_effects.In(*x)) Follow(std::exchange(last_effect, x), *x);
-      if (IsCollective(x->opcode()))
+      if (IsCollective(x->opcode())) {
         Follow(std::exchange(last_collective, x), *x);
+      }
     }
   }
 
@@ -107,8 +106,7 @@ class Scheduler {
     std::ranges::sort(node.reads);
     node.reads.erase(std::ranges::unique(node.reads).begin(), node.reads.end());
     for (const ValueFlow::Update& update : flow_.UpdatesOf(instruction)) {
-      node.overwrites.push_back(flow_.ValuesOf(
-          *instruction.operand(update.operand))[update.operand_leaf]);
+      node.overwrites.push_back(update.old_value);
     }
     for (const int64_t value : flow_.ValuesOf(instruction)) {
       if (flow_.value(value).producer == &instruction) {

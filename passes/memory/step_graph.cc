@@ -5,6 +5,7 @@
 
 #include "hlo/collectives.h"
 #include "passes/memory/live_bytes.h"
+#include "passes/memory/tied_inputs.h"
 
 namespace xla_gpu {
 
@@ -40,15 +41,7 @@ StepGraph StepGraphBuilder::Build(const Routine& routine) {
 void StepGraphBuilder::AddOrder(const Routine& routine, const ValueFlow& flow,
                                 StepGraph& graph) const {
   const Computation& computation = *routine.computation;
-  // By instruction id, the inputs whose buffers its results take.
-  std::vector<Dims> replaced(computation.id_limit());
-  for (size_t i = 0; i < flow.outputs().size(); ++i) {
-    const int64_t origin = flow.value(flow.outputs()[i]).origin;
-    if (routine.tied_input[i] >= 0 && origin >= flow.input_count()) {
-      replaced[flow.value(origin).producer->id()].push_back(
-          routine.tied_input[i]);
-    }
-  }
+  std::vector<Dims> replaced = ReplacedInputs(routine, flow);
   std::vector<std::vector<const Instruction*>> readers(flow.values().size());
   const Instruction* last_effect = nullptr;
   const Instruction* last_collective = nullptr;
@@ -65,8 +58,7 @@ void StepGraphBuilder::AddOrder(const Routine& routine, const ValueFlow& flow,
     }
     Dims& overwritten = replaced[x->id()];
     for (const ValueFlow::Update& update : flow.UpdatesOf(*x)) {
-      overwritten.push_back(
-          flow.ValuesOf(*x->operand(update.operand))[update.operand_leaf]);
+      overwritten.push_back(update.old_value);
     }
     for (const int64_t value : overwritten) {
       std::ranges::for_each(

@@ -221,9 +221,10 @@ void ValueFlow::Trace(const Instruction& instruction, int64_t time) {
   for (const int64_t read : ReadsOf(instruction)) {
     values_[read].last_read_at = time;
   }
-  for (const Update& update : UpdatesOf(instruction)) {
-    const Value old = values_[ValuesOf(
-        *instruction.operand(update.operand))[update.operand_leaf]];
+  for (Update& update : updates_[instruction.id()]) {
+    update.old_value =
+        ValuesOf(*instruction.operand(update.operand))[update.operand_leaf];
+    const Value old = values_[update.old_value];
     int64_t& result = leaves[update.result];
     if (instruction.opcode() == Opcode::kWhile) {
       result = AddValue(instruction, update.result, old.bytes, time);

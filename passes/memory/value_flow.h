@@ -33,6 +33,7 @@ class ValueFlow {
     int64_t operand = 0;
     int64_t operand_leaf = 0;
     int64_t result = 0;
+    int64_t old_value = 0;  // The number of what is overwritten.
   };
 
   explicit ValueFlow(const Computation& computation);

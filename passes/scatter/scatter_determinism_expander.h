@@ -14,8 +14,7 @@ namespace xla_gpu {
 //          sorted = (u16[1,4096], s32[1,4096]) sort(keys, iota), is_stable=true
 //          rows = f32[1,4096,64] gather(u, get-tuple-element(sorted, 1)), ...
 //          ROOT s = f32[1000,64] scatter(x, get-tuple-element(sorted, 0),
-//          rows),
-//              indices_are_sorted=true, ...
+//              rows), indices_are_sorted=true, ...
 //
 // Fusion then puts the gather into the scatter's kernel. expansions.h has the
 // cheaper rewrites that are tried first. A scatter that has a `ScatterMethod`

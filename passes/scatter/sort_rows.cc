@@ -7,6 +7,7 @@
 
 #include "base/integer_math.h"
 #include "hlo/module.h"
+#include "passes/building.h"
 #include "passes/scatter/expansions.h"
 #include "passes/scatter/row_form.h"
 
@@ -23,12 +24,8 @@ constexpr int64_t kMostCarriedBytes = 8;
 // it need look at no others.
 Computation* KeyOrder(const Instruction& scatter,
                       const std::vector<Instruction*>& operands, int bits) {
-  Computation* order = scatter.parent()->parent()->AddComputation("by_key");
+  Computation* order = AddComparator(scatter, "by_key", operands);
   HloBuilder b(*order, scatter.location());
-  for (const Instruction* operand : operands) {
-    b.Parameter(Shape::Scalar(operand->shape().type()));
-    b.Parameter(Shape::Scalar(operand->shape().type()));
-  }
   Instruction* mask = b.Constant(Literal::IntScalar(operands[0]->shape().type(),
                                                     (uint64_t{1} << bits) - 1));
   order->set_root(b.Compare(Comparison::kLt,
@@ -46,15 +43,7 @@ std::vector<Instruction*> SortByKey(RowForm& form, Instruction* keys,
   if (bits <= 16) keys = b.Convert(keys, ElementType::kU16);
   std::vector<Instruction*> operands = std::move(payloads);
   operands.insert(operands.begin(), keys);
-  std::vector<Shape> shapes;
-  shapes.reserve(operands.size());
-  for (const Instruction* operand : operands) {
-    shapes.emplace_back(operand->shape().type(), keys->shape().dims());
-  }
-  return b.Leaves(b.Add(Opcode::kSort, Shape::Tuple(std::move(shapes)),
-                        operands,
-                        SortAttrs{.dimensions = {1}, .is_stable = true},
-                        {KeyOrder(form.scatter(), operands, bits)}));
+  return StableSort(b, operands, 1, KeyOrder(form.scatter(), operands, bits));
 }
 
 // What each operand's combiner does nothing with, if all have such a value.

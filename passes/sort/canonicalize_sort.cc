@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "hlo/patterns/sort_keys.h"
+#include "passes/building.h"
 #include "passes/rewrite.h"
 #include "passes/sort/rows.h"
 
@@ -22,15 +23,10 @@ int64_t LengthOf(const Instruction& sort) {
 Computation* ComparatorFor(const Instruction& sort, const Dims& carried,
                            const std::vector<Instruction*>& operands) {
   const Computation& old = *sort.callee();
-  Computation* comparator = old.parent()->AddComputation(old.name());
-  HloBuilder b(*comparator, sort.location());
+  Computation* comparator = AddComparator(sort, old.name(), operands);
   std::vector<Instruction*> arguments(old.parameters().size());
-  for (size_t i = 0; i < 2 * operands.size(); ++i) {
-    Instruction* parameter =
-        b.Parameter(Shape::Scalar(operands[i / 2]->shape().type()));
-    if (i / 2 < carried.size()) {
-      arguments[2 * carried[i / 2] + i % 2] = parameter;
-    }
+  for (size_t i = 0; i < 2 * carried.size(); ++i) {
+    arguments[2 * carried[i / 2] + i % 2] = comparator->parameter(i);
   }
   comparator->set_root(InlineComputation(old, arguments, *comparator));
   return comparator;
@@ -78,12 +74,8 @@ Instruction* Canonicalize(Instruction& sort) {
     operands.push_back(b.Iota(
         operands[0]->shape().WithType(PlaceType(LengthOf(sort))), minor));
   }
-  std::vector<Shape> shapes(operands.size());
-  std::ranges::transform(operands, shapes.begin(), &Instruction::shape);
-  const std::vector<Instruction*> sorted = b.Leaves(b.Add(
-      Opcode::kSort, shapes.size() == 1 ? shapes[0] : Shape::Tuple(shapes),
-      operands, SortAttrs{.dimensions = {minor}, .is_stable = true},
-      {ComparatorFor(sort, carried, operands)}));
+  const std::vector<Instruction*> sorted =
+      StableSort(b, operands, minor, ComparatorFor(sort, carried, operands));
   for (size_t i = 0; i < carried.size(); ++i) {
     results[carried[i]] = FromMinor(b, sorted[i], dimension);
   }
@@ -107,8 +99,7 @@ void RemarkIfMerged(const Instruction& sort, PassContext& context) {
            "this sort merges, which is slower than a radix sort, because ",
            bits == 0
                ? "its comparator does not order by keys. Compare f(a) with "
-                 "f(b), and "
-                 "all floats but the last in total order."
+                 "f(b), and all floats but the last in total order."
                : absl::StrCat("its keys have ", bits, " bits. Use at most ",
                               kMostRadixKeyBits, "."))});
 }

@@ -1,19 +1,19 @@
 #include "passes/sort/expand_top_k.h"
 
+#include <utility>
+#include <vector>
+
 #include "hlo/builder.h"
+#include "passes/building.h"
 #include "passes/rewrite.h"
 
 namespace xla_gpu {
 namespace {
 
-Computation* Comparator(const Instruction& top_k) {
-  Computation* comparator =
-      top_k.parent()->parent()->AddComputation("top_k_order");
+Computation* Comparator(const Instruction& top_k,
+                        const std::vector<Instruction*>& operands) {
+  Computation* comparator = AddComparator(top_k, "top_k_order", operands);
   HloBuilder b(*comparator, top_k.location());
-  for (const Shape& result : top_k.shape().elements()) {
-    b.Parameter(Shape::Scalar(result.type()));
-    b.Parameter(Shape::Scalar(result.type()));
-  }
   comparator->set_root(b.Compare(
       top_k.attrs<TopKAttrs>().largest ? Comparison::kGt : Comparison::kLt,
       comparator->parameter(0), comparator->parameter(1),
@@ -28,15 +28,13 @@ Instruction* ExpandTopK(Instruction& top_k) {
   const int64_t last = values->shape().rank() - 1;
   Instruction* places = b.Iota(
       values->shape().WithType(top_k.shape().elements()[1].type()), last);
-  Instruction* sorted = b.Add(
-      Opcode::kSort, Shape::Tuple({values->shape(), places->shape()}),
-      {values, places}, SortAttrs{.dimensions = {last}, .is_stable = true},
-      {Comparator(top_k)});
-  const auto first_k = [&](int64_t i) {
-    return b.SliceInDim(b.GetTupleElement(sorted, i), last, 0,
-                        top_k.attrs<TopKAttrs>().k);
-  };
-  return b.Tuple({first_k(0), first_k(1)});
+  const std::vector<Instruction*> operands = {values, places};
+  std::vector<Instruction*> results =
+      StableSort(b, operands, last, Comparator(top_k, operands));
+  for (Instruction*& result : results) {
+    result = b.SliceInDim(result, last, 0, top_k.attrs<TopKAttrs>().k);
+  }
+  return b.Tuple(std::move(results));
 }
 
 absl::StatusOr<bool> Run(Module& module, PassContext&) {

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <limits>
 
+#include "passes/rewrite.h"
+
 namespace xla_gpu {
 namespace {
 
@@ -26,7 +28,7 @@ std::vector<std::vector<Instruction*>> UsedResults(Instruction& x) {
   }
   for (Instruction* user : x.users()) {
     if (is_root(*user) || !user->users().empty()) {
-      results[user->attrs<TupleIndexAttrs>().index].push_back(user);
+      results[TupleIndexOf(*user)].push_back(user);
     }
   }
   return results;

@@ -3,6 +3,7 @@
 #include <utility>
 #include <vector>
 
+#include "passes/building.h"
 #include "passes/rewrite.h"
 #include "passes/types/complex_math.h"
 #include "passes/types/retype.h"
@@ -22,17 +23,12 @@ Instruction* Whole(const ComplexParts& z) {
 
 Instruction* ExpandConstant(const Instruction& op) {
   HloBuilder builder(op);
-  std::vector<Instruction*> parts;
-  if (op.shape().is_tuple()) {
-    for (const Literal& leaf : op.literal().Leaves()) {
-      parts.push_back(builder.Constant(leaf));
-    }
-    return builder.FromLeaves(op.shape(), parts);
-  }
+  if (op.shape().is_tuple()) return ConstantsOf(builder, op.literal());
   const Literal& value = op.attrs<ConstantAttrs>().value;
   const ElementType type = PartType(op.shape().type());
   const int64_t count = value.shape().element_count();
   const Literal interleaved = value.Reshaped(Shape(type, {count, 2}));
+  std::vector<Instruction*> parts;
   for (int which = 0; which < 2; ++which) {
     Literal part(value.shape().WithType(type));
     for (int64_t i = 0; i < count; ++i) {
