@@ -78,6 +78,12 @@ bool IsGenerated(const Instruction& operand) {
          operand.opcode() == Opcode::kIota;
 }
 
+bool IsFreeToRecompute(const Instruction& instruction) {
+  const Opcode opcode = instruction.opcode();
+  return opcode == Opcode::kBroadcast || opcode == Opcode::kConstant ||
+         opcode == Opcode::kIota || opcode == Opcode::kReshape;
+}
+
 double ReadsPerElement(const Instruction& instruction, int64_t i) {
   const double operand_count = instruction.operand(i)->shape().element_count();
   const double count = instruction.shape().Leaves()[0].element_count();

@@ -13,6 +13,9 @@ namespace xla_gpu {
 // Whether reading `operand` takes next to no memory traffic.
 bool IsGenerated(const Instruction& operand);
 
+// Whether computing `instruction` again is no dearer than reading it.
+bool IsFreeToRecompute(const Instruction& instruction);
+
 // How many elements of operand `i` go into each element of `instruction`.
 double ReadsPerElement(const Instruction& instruction, int64_t i);
 

@@ -8,7 +8,9 @@
 #include "hlo/patterns/control_flow.h"
 #include "hlo/patterns/heroes.h"
 #include "hlo/patterns/problems.h"
+#include "passes/fusion/fusible.h"
 #include "passes/fusion/fusion_planner.h"
+#include "passes/rewrite.h"
 
 namespace xla_gpu {
 namespace {
@@ -102,19 +104,8 @@ bool Fuse(Computation& computation, const Target& target) {
   computation.SortTopologically();
 
   // Of the fusible instructions, only views and constants can still be needed.
-  std::vector<bool> is_needed(computation.id_limit());
-  is_needed[computation.root()->id()] = true;
-  for (auto instruction = computation.instructions().rbegin();
-       instruction != computation.instructions().rend(); ++instruction) {
-    if (!is_needed[(*instruction)->id()] && IsFusible(**instruction)) continue;
-    is_needed[(*instruction)->id()] = true;
-    for (const Instruction* operand : (*instruction)->operands()) {
-      is_needed[operand->id()] = true;
-    }
-  }
-  computation.RemoveIf([&](const Instruction& instruction) {
-    return !is_needed[instruction.id()];
-  });
+  RemoveUnneeded(computation,
+                 [](const Instruction& x) { return !IsFusible(x); });
   return true;
 }
 

@@ -13,52 +13,41 @@
 #include <span>
 #include <utility>
 
-#include "base/integer_math.h"
 #include "hlo/patterns/contraction.h"
 #include "hlo/patterns/heroes.h"
-#include "hlo/patterns/scatter_forms.h"
 #include "passes/fusion/cost_model.h"
 #include "passes/fusion/demand.h"
+#include "passes/fusion/fusible.h"
 
 namespace xla_gpu {
 namespace {
 
 constexpr int64_t kNever = std::numeric_limits<int64_t>::max();
 
-// These bound a kernel's code, registers and arguments.
-constexpr int64_t kMostEvaluations = 256;
-constexpr int64_t kMostInputs = 384;
-constexpr size_t kMostOutputs = 16;
-constexpr int kMostReductions = 8;
-// These bound how much code one instruction turns into.
-constexpr size_t kMostDemands = 12;
+// The most kernels that compute one instruction.
 constexpr size_t kMostCopies = 4;
-// The most trips for each of its elements that a recomputed loop may cost.
-constexpr double kMostRepeatedTrips = 64;
 // What compiling one more copy of an instruction is worth, in launches.
 constexpr double kCodeCost = 1.0 / 64;
 // How far to look for a kernel that reads the same data.
 constexpr size_t kSiblingSearch = 32;
 
-struct Group : FusionGroup {
-  int64_t position = 0;
-  int64_t count = 0;  // Of the first output's elements.
-  Hero hero = Hero::kNone;
-  std::optional<ReductionShape> reduction;
-  bool takes_outputs = true;
-  int64_t evaluations = 0;
-  int64_t inputs = 1;
-  int reductions = 0;
-  std::vector<const Instruction*> products;
-  // What computing a factor would cost them; 0 once they do.
-  double prologue_cost = 0;
-};
-
-// Whether computing it again is no dearer than reading it.
-bool IsFree(const Instruction& instruction) {
-  const Opcode opcode = instruction.opcode();
-  return opcode == Opcode::kBroadcast || opcode == Opcode::kConstant ||
-         opcode == Opcode::kIota || opcode == Opcode::kReshape;
+// Sorts `demands`, the latest kernel's first, and drops repeated ones. Returns
+// those of each kernel.
+std::vector<std::span<const Demand>> SortByGroup(std::vector<Demand>& demands) {
+  std::ranges::stable_sort(demands, {}, [](const Demand& demand) {
+    return std::pair(demand.key(), -demand.shared_by);
+  });
+  demands.erase(std::ranges::unique(demands, {}, &Demand::key).begin(),
+                demands.end());
+  std::vector<std::span<const Demand>> by_group;
+  for (auto first = demands.begin(); first != demands.end();) {
+    const auto end = std::find_if(
+        first, demands.end(),
+        [&](const Demand& other) { return other.group != first->group; });
+    by_group.emplace_back(first, end);
+    first = end;
+  }
+  return by_group;
 }
 
 class Planner {
@@ -76,9 +65,12 @@ class Planner {
   }
 
   std::vector<FusionGroup> TakeGroups() {
-    for (Group& group : groups_) std::ranges::reverse(group.members);
-    return {std::make_move_iterator(groups_.begin()),
-            std::make_move_iterator(groups_.end())};
+    std::vector<FusionGroup> finished;
+    finished.reserve(groups_.size());
+    for (GrowingGroup& group : groups_) {
+      finished.push_back(std::move(group).Finish());
+    }
+    return finished;
   }
 
  private:
@@ -105,22 +97,9 @@ class Planner {
       return;
     }
     Needs& needs = NeedsOf(instruction);
-    // The latest kernels come first.
-    std::ranges::stable_sort(needs.demands, {}, [](const Demand& demand) {
-      return std::pair(demand.key(), -demand.shared_by);
-    });
-    needs.demands.erase(
-        std::ranges::unique(needs.demands, {}, &Demand::key).begin(),
-        needs.demands.end());
-    std::vector<std::span<const Demand>> by_group;
-    for (auto first = needs.demands.begin(); first != needs.demands.end();) {
-      const auto end = std::find_if(
-          first, needs.demands.end(),
-          [&](const Demand& other) { return other.group != first->group; });
-      by_group.emplace_back(first, end);
-      first = end;
-    }
-    if (IsFree(instruction)) {
+    const std::vector<std::span<const Demand>> by_group =
+        SortByGroup(needs.demands);
+    if (IsFreeToRecompute(instruction)) {
       PlaceFree(instruction, by_group);
     } else if (!by_group.empty() || needs.in_memory_by != kNever) {
       PlaceByCost(instruction, by_group);
@@ -164,7 +143,7 @@ class Planner {
     double output_cost = std::numeric_limits<double>::infinity();
     const std::span<const Demand> first =
         by_group.empty() ? std::span<const Demand>() : by_group.back();
-    if (!first.empty() && GroupOf(first).position < needs.in_memory_by &&
+    if (!first.empty() && GroupOf(first).position() < needs.in_memory_by &&
         CanOutput(instruction, first)) {
       output_cost = FusedCost(instruction, first) + write_cost +
                     ReadCost(instruction,
@@ -173,7 +152,7 @@ class Planner {
     }
 
     const int64_t first_read = std::min(
-        needs.in_memory_by, first.empty() ? kNever : GroupOf(first).position);
+        needs.in_memory_by, first.empty() ? kNever : GroupOf(first).position());
     if (copies_cost <= std::min(output_cost, own_kernel_cost)) {
       for (const std::span<const Demand> demands : by_group) {
         Join(instruction, demands);
@@ -210,89 +189,32 @@ class Planner {
                 AccessCost(instruction, demand.times);
       } else {
         cost += ComputeCost(instruction, demand.times) +
-                groups_[demand.group].prologue_cost;
+                groups_[demand.group].prologue_cost();
       }
     }
     return cost;
   }
 
-  Group& GroupOf(std::span<const Demand> demands) {
+  GrowingGroup& GroupOf(std::span<const Demand> demands) {
     return groups_[demands[0].group];
   }
 
   // `demands` are those of one group.
   bool CanJoin(const Instruction& instruction,
                std::span<const Demand> demands) {
-    const Group& group = GroupOf(demands);
-    if (demands.size() > kMostDemands ||
-        group.evaluations + EvaluationsOf(instruction, demands) >
-            kMostEvaluations ||
-        group.inputs + instruction.operand_count() > kMostInputs) {
-      return false;
-    }
+    const GrowingGroup& group = GroupOf(demands);
     // Reading an array after its update would force a copy of all of it.
-    for (const Instruction* operand : instruction.operands()) {
-      if (NeedsOf(*operand).overwritten_at <= group.position) return false;
-    }
-    if (Loops(instruction) &&
-        std::ranges::any_of(demands, [&](const Demand& demand) {
-          const double repeats = demand.times * demand.shared_by;
-          return repeats > 1 &&
-                 repeats * ReadsPerElement(instruction, 0) > kMostRepeatedTrips;
-        })) {
-      return false;
-    }
-    const auto all_are = [&](Access access) {
-      return std::ranges::all_of(demands, [&](const Demand& demand) {
-        return demand.access == access;
-      });
-    };
-    const Hero hero = HeroOf(instruction);
-    if (hero == Hero::kNone ||
-        (hero == Hero::kTranspose && all_are(Access::kFactor))) {
-      return true;
-    }
-    if (hero >= Hero::kUpdateSlice || !all_are(Access::kAligned) ||
-        !group.takes_outputs) {
-      return false;
-    }
-    if (hero == Hero::kProduct && !group.products.empty()) {
-      return group.products.size() < kMostProducts &&
-             instruction.operand(0) == group.products[0]->operand(0) &&
-             AreAlikeDots(instruction, *group.products[0]);
-    }
-    if (hero != Hero::kReduce) {
-      return group.hero == Hero::kNone && group.count == CountOf(instruction);
-    }
-
-    const ReductionShape shape(instruction);
-    if (group.hero != Hero::kNone) {
-      return group.reduction == shape && group.reductions < kMostReductions;
-    }
-    return group.count == shape.kept_count ||
-           (shape.whole_rows() &&
-            group.count == shape.kept_count * shape.reduced_count);
+    return group.CanCompute(instruction, demands) &&
+           std::ranges::none_of(
+               instruction.operands(), [&](const Instruction* operand) {
+                 return NeedsOf(*operand).overwritten_at <= group.position();
+               });
   }
 
   bool CanOutput(const Instruction& instruction,
                  std::span<const Demand> demands) {
-    const Group& group = GroupOf(demands);
-    if (!group.takes_outputs || group.outputs.size() >= kMostOutputs ||
-        !CanJoin(instruction, demands)) {
-      return false;
-    }
-    const int64_t count = CountOf(instruction);
-    const bool is_row_or_element = group.reduction &&
-                                   group.reduction->whole_rows() &&
-                                   (count == group.reduction->kept_count ||
-                                    count == Product(group.reduction->sizes));
-    const Hero hero = HeroOf(instruction);
-    return std::ranges::any_of(demands, [&](const Demand& demand) {
-      return demand.access == Access::kReducedInput ||
-             (demand.access == Access::kAligned &&
-              (count == group.count || is_row_or_element ||
-               hero == Hero::kReduce));
-    });
+    return GroupOf(demands).CanWrite(instruction, demands) &&
+           CanJoin(instruction, demands);
   }
 
   // A later kernel, before `deadline`, that reads what `instruction` reads and
@@ -324,7 +246,7 @@ class Planner {
            demands.last(std::min(demands.size(), kSiblingSearch))) {
         const Demand output{.group = demand.group};
         if (demand.access == wanted &&
-            groups_[demand.group].position < deadline &&
+            groups_[demand.group].position() < deadline &&
             CanOutput(instruction, {&output, 1})) {
           return output;
         }
@@ -335,33 +257,8 @@ class Planner {
     return std::nullopt;
   }
 
-  // A concatenate has code for each operand.
-  static int64_t EvaluationsOf(const Instruction& instruction,
-                               std::span<const Demand> demands) {
-    return IsFree(instruction)
-               ? 0
-               : std::ssize(demands) *
-                     std::max<int64_t>(1, instruction.operand_count() - 1);
-  }
-
   void Join(Instruction& instruction, std::span<const Demand> demands) {
-    Group& group = GroupOf(demands);
-    group.members.push_back(&instruction);
-    group.evaluations += EvaluationsOf(instruction, demands);
-    group.inputs += instruction.operand_count() - 1;
-    if (HeroOf(instruction) == Hero::kReduce) ++group.reductions;
-    if (HeroOf(instruction) == Hero::kProduct) {
-      group.products.push_back(&instruction);
-      group.prologue_cost += PrologueCost(instruction, target_);
-    } else if (!MovesElements(instruction) &&
-               std::ranges::count(demands, Access::kFactor, &Demand::access) !=
-                   0) {
-      group.prologue_cost = 0;
-    }
-    if (const Hero hero = HeroOf(instruction); hero > group.hero) {
-      group.hero = hero;
-      if (hero == Hero::kReduce) group.reduction.emplace(instruction);
-    }
+    GroupOf(demands).AddMember(instruction, demands, target_);
     const int64_t buffers = UpdatedBufferCount(instruction, target_);
     for (int64_t i = 0; i < instruction.operand_count(); ++i) {
       const Instruction& operand = *instruction.operand(i);
@@ -383,74 +280,24 @@ class Planner {
   }
 
   void JoinAsOutput(Instruction& instruction, std::span<const Demand> demands) {
-    GroupOf(demands).outputs.push_back(&instruction);
+    GroupOf(demands).AddOutput(instruction);
     Join(instruction, demands);
   }
 
   void StartGroup(Instruction& instruction) {
     const Demand own{.group = static_cast<int>(groups_.size())};
-    Group& group = groups_.emplace_back();
-    group.position = position_;
-    group.count = CountOf(instruction);
-    group.takes_outputs = instruction.shape().is_array() &&
-                          HeroOf(instruction) < Hero::kUpdateSlice;
+    groups_.emplace_back(instruction, position_);
     JoinAsOutput(instruction, {&own, 1});
   }
 
   const Target& target_;
   double launch_cost_;
   std::vector<Needs> needs_;  // By instruction id.
-  std::vector<Group> groups_;
+  std::vector<GrowingGroup> groups_;
   int64_t position_ = 0;
 };
 
 }  // namespace
-
-bool IsFusible(const Instruction& instruction) {
-  using enum Opcode;
-  const auto is_empty = [](const Instruction* x) {
-    return x->shape().byte_size() == 0;
-  };
-  if (is_empty(&instruction) ||
-      std::ranges::any_of(instruction.operands(), is_empty)) {
-    return false;
-  }
-  switch (instruction.opcode()) {
-    case kConstant:
-      return instruction.shape().is_array() &&
-             instruction.shape().element_count() == 1;
-    case kBitcastConvert:
-    case kBroadcast:
-    case kConcatenate:
-    case kConvolution:
-    case kDot:
-    case kDynamicSlice:
-    case kDynamicUpdateSlice:
-    case kGather:
-    case kIota:
-    case kPad:
-    case kReduce:
-    case kReduceWindow:
-    case kReshape:
-    case kReverse:
-    case kScatter:
-    case kSelectAndScatter:
-    case kSlice:
-    case kSort:
-    case kTopK:
-    case kTranspose:
-      return true;
-    default:
-      return IsElementwise(instruction.opcode());
-  }
-}
-
-int64_t UpdatedBufferCount(const Instruction& instruction,
-                           const Target& target) {
-  return FillsTargets(instruction, BlockLimits(target))
-             ? 0
-             : InPlaceOperandCount(instruction);
-}
 
 std::vector<FusionGroup> PlanFusions(const Computation& computation,
                                      const Target& target) {

@@ -7,7 +7,7 @@
 #include "hlo/patterns/control_flow.h"
 #include "hlo/patterns/small_loop_storage.h"
 #include "hlo/patterns/trip_count.h"
-#include "passes/fusion/fusion_planner.h"
+#include "passes/fusion/fusible.h"
 #include "passes/libraries/match.h"
 #include "passes/loops/kernel_merger.h"
 #include "passes/loops/slice_offset.h"
@@ -190,8 +190,7 @@ std::string_view ObstacleToOffset(const Instruction& call, const Site& slice,
         SliceOffset(slice, {trips.loop, trip});
     if (!offset) {
       return "a call needs starts that are constants, or that follow the trips "
-             "of a short, "
-             "innermost loop with a known trip count";
+             "of a short, innermost loop with a known trip count";
     }
     if (*offset % kCallAlignment != 0) return "a call needs aligned memory";
   }
