@@ -22,7 +22,10 @@ cc_test(
     srcs = glob(["*_test.cc"]),
     deps = [
         ":launches",
+        "//base",
         "//base:test_macros",
+        "//hlo/text",
+        "//passes",
         "//passes:test_util",
     ],
 )

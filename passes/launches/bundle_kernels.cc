@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <limits>
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <tuple>
@@ -21,6 +22,7 @@
 #include "hlo/patterns/control_flow.h"
 #include "hlo/patterns/heroes.h"
 #include "passes/memory/live_bytes.h"
+#include "passes/memory/tied_inputs.h"
 #include "passes/memory/value_flow.h"
 
 namespace xla_gpu {
@@ -33,6 +35,9 @@ constexpr size_t kMostForms = 4;
 constexpr int64_t kNearby = 4;
 // HIP counts a launch's threads in 32 bits. Work this large gains nothing.
 constexpr int64_t kMostElements = int64_t{1} << 31;
+// With more elements, a launch is too small a part of a kernel's time to remark
+// on.
+constexpr int64_t kMostElementsToRemark = 1 << 20;
 constexpr int64_t kAnyArray = -1;
 
 // A time of the schedule, and an order among what has moved to just after it.
@@ -60,8 +65,9 @@ bool IsView(const Instruction& x) {
 int64_t ElementCount(const Instruction& x) {
   int64_t most = 0;
   const auto consider = [&](const Instruction& value) {
-    for (const Shape& leaf : value.shape().Leaves())
+    for (const Shape& leaf : value.shape().Leaves()) {
       most = std::max(most, leaf.element_count());
+    }
   };
   consider(x);
   for (const Instruction* operand : x.operands()) consider(*operand);
@@ -80,15 +86,7 @@ class Bundler {
                     context.options.concurrency_budget),
         bundle_of_(computation_.id_limit()),
         readers_(flow_.values().size()),
-        tied_inputs_(computation_.id_limit()) {
-    for (size_t i = 0; i < flow_.outputs().size(); ++i) {
-      const int64_t origin = flow_.value(flow_.outputs()[i]).origin;
-      if (routine.tied_input[i] >= 0 && origin >= flow_.input_count()) {
-        tied_inputs_[flow_.value(origin).producer->id()].push_back(
-            routine.tied_input[i]);
-      }
-    }
-  }
+        replaced_inputs_(ReplacedInputs(routine, flow_)) {}
 
   bool Run() {
     bundles_.push_back({kStart});
@@ -96,22 +94,50 @@ class Bundler {
       Place(*x);
       ++time_;
     }
-    if (std::ranges::max(bundles_, {}, &Bundle::members).members < 2)
+    if (std::ranges::max(bundles_, {}, &Bundle::members).members < 2) {
       return false;
+    }
     Reorder();
     return true;
   }
 
+  // One for the whole routine, if more memory would have saved it launches.
+  std::optional<Remark> RemarkOnMemory() const {
+    if (short_of_memory_.empty()) return std::nullopt;
+    const auto& [x, excess] = short_of_memory_.front();
+    std::string message = absl::StrCat(
+        "%", x->name(),
+        " takes another launch: sharing one would raise the peak of memory by ",
+        excess,
+        " bytes more than 'concurrency_budget' allows. Raise that to save "
+        "launches.");
+    if (short_of_memory_.size() > 1) {
+      absl::StrAppend(&message, " It also holds back ",
+                      short_of_memory_.size() - 1, " more in %",
+                      computation_.name(), ".");
+    }
+    return Remark{x->location(), std::move(message)};
+  }
+
  private:
+  // What came of offering a kernel to a bundle.
+  struct Outcome {
+    bool joined = false;
+    // Beyond the budget, if only that was in the way.
+    int64_t excess_bytes = 0;
+  };
+
   void Place(const Instruction& x) {
     const Opcode opcode = x.opcode();
     if (IsView(x)) bundle_of_[x.id()] = bundle_of_[x.operand(0)->id()];
     if (IsView(x) || opcode == Opcode::kParameter ||
-        opcode == Opcode::kConstant)
+        opcode == Opcode::kConstant) {
       return;
+    }
     if (opcode != Opcode::kFusion && opcode != Opcode::kCopy &&
-        opcode != Opcode::kTuple)
+        opcode != Opcode::kTuple) {
       fence_ = time_;
+    }
 
     const std::vector<int64_t> earlier = BundlesBefore(x);
     const int64_t number = CanJoinBundle(x) ? JoinOrStart(x, earlier) : Start();
@@ -121,19 +147,20 @@ class Bundler {
       bundles_[other].deadline =
           std::min(bundles_[other].deadline, bundles_[number].position);
     }
-    for (const int64_t read : flow_.ReadsOf(x))
+    for (const int64_t read : flow_.ReadsOf(x)) {
       readers_[flow_.value(read).origin].push_back(number);
+    }
   }
 
   // Those that make its operands, or read what it overwrites.
   std::vector<int64_t> BundlesBefore(const Instruction& x) {
     std::vector<int64_t> earlier;
-    for (const Instruction* operand : x.operands())
+    for (const Instruction* operand : x.operands()) {
       earlier.push_back(bundle_of_[operand->id()]);
-    std::vector<int64_t> overwritten = tied_inputs_[x.id()];
+    }
+    std::vector<int64_t> overwritten = replaced_inputs_[x.id()];
     for (const ValueFlow::Update& update : flow_.UpdatesOf(x)) {
-      overwritten.push_back(
-          flow_.value(flow_.ValuesOf(x)[update.result]).origin);
+      overwritten.push_back(flow_.value(update.old_value).origin);
     }
     for (const int64_t origin : overwritten) {
       const std::vector<int64_t> readers = std::exchange(readers_[origin], {});
@@ -153,26 +180,16 @@ class Bundler {
         forms_.try_emplace(FormOf(x, vector_bytes_), forms_.size())
             .first->second;
     const std::vector<Key> keys = KeysOf(x, form);
-    int64_t number = 0;
-    for (const Key& key : keys) {
-      const auto known = open_.find(key);
-      if (known == open_.end() ||
-          (std::get<0>(key) == kAnyArray &&
-           known->second + kNearby < std::ssize(bundles_)))
-        continue;
-      if (TryToJoin(x, form, earlier, known->second)) {
-        number = known->second;
-        break;
-      }
-    }
-    if (number == 0) number = Start();
+    const std::optional<int64_t> joined = JoinAny(x, form, keys, earlier);
+    const int64_t number = joined ? *joined : Start();
     Bundle& bundle = bundles_[number];
     bundle.forms.insert(form);
     bundle.arguments += ArgumentCount(x);
     bundle.elements += ElementCount(x);
     for (const int64_t read : flow_.ReadsOf(x)) {
-      if (is_temporary_[flow_.value(read).origin])
+      if (is_temporary_[flow_.value(read).origin]) {
         bundle.read_bytes += flow_.value(read).bytes;
+      }
     }
     for (const Key& key : keys) open_[key] = number;
     return number;
@@ -199,23 +216,46 @@ class Bundler {
     return x.operand_count() + x.shape().leaf_count();
   }
 
-  bool TryToJoin(const Instruction& x, int64_t form,
-                 const std::vector<int64_t>& earlier, int64_t number) {
+  // The first of the latest bundles with `keys` that takes `x`.
+  std::optional<int64_t> JoinAny(const Instruction& x, int64_t form,
+                                 const std::vector<Key>& keys,
+                                 const std::vector<int64_t>& earlier) {
+    int64_t excess_bytes = 0;
+    for (const Key& key : keys) {
+      const auto known = open_.find(key);
+      if (known == open_.end() ||
+          (std::get<0>(key) == kAnyArray &&
+           known->second + kNearby < std::ssize(bundles_))) {
+        continue;
+      }
+      const Outcome outcome = TryToJoin(x, form, earlier, known->second);
+      if (outcome.joined) return known->second;
+      if (excess_bytes == 0) excess_bytes = outcome.excess_bytes;
+    }
+    if (excess_bytes > 0 && ElementCount(x) <= kMostElementsToRemark) {
+      short_of_memory_.emplace_back(&x, excess_bytes);
+    }
+    return std::nullopt;
+  }
+
+  Outcome TryToJoin(const Instruction& x, int64_t form,
+                    const std::vector<int64_t>& earlier, int64_t number) {
     Bundle& bundle = bundles_[number];
     if (bundle.position.first <= fence_ ||
         bundle.arguments + ArgumentCount(x) > kMostKernelArguments ||
         bundle.elements + ElementCount(x) > kMostElements ||
         bundle.forms.size() + !bundle.forms.contains(form) > kMostForms ||
         std::ranges::count(earlier, number) != 0) {
-      return false;
+      return {};
     }
     Position ready = kStart;
-    for (const int64_t other : earlier)
+    for (const int64_t other : earlier) {
       ready = std::max(ready, bundles_[other].position);
+    }
     const Position position = ready < bundle.position
                                   ? bundle.position
                                   : Position(ready.first, time_);
-    if (position >= bundle.deadline) return false;
+    if (position >= bundle.deadline) return {};
 
     // Its results come to life sooner, and the bundle's operands die later.
     int64_t made_bytes = 0;
@@ -228,12 +268,13 @@ class Bundler {
                       sign * bundle.read_bytes);
     };
     add(1);
-    if (live_bytes_.Max(bundle.position.first, time_) > most_bytes_) {
+    const int64_t peak = live_bytes_.Max(bundle.position.first, time_);
+    if (peak > most_bytes_) {
       add(-1);
-      return false;
+      return {.excess_bytes = peak - most_bytes_};
     }
     bundle.position = position;
-    return true;
+    return {.joined = true};
   }
 
   // A view stays right behind what it is a view of.
@@ -246,8 +287,9 @@ class Bundler {
     int64_t last = 0;
     for (Instruction* x : order) {
       const int64_t number = bundle_of_[x->id()];
-      if (x->opcode() != Opcode::kFusion || bundles_[number].members < 2)
+      if (x->opcode() != Opcode::kFusion || bundles_[number].members < 2) {
         continue;
+      }
       named += std::exchange(last, number) != number;
       x->SetAnnotation(kBundleAnnotation, absl::StrCat(named));
     }
@@ -267,17 +309,22 @@ class Bundler {
   std::vector<Bundle> bundles_;
   std::vector<int64_t> bundle_of_;             // By instruction id.
   std::vector<std::vector<int64_t>> readers_;  // By origin.
-  std::vector<std::vector<int64_t>>
-      tied_inputs_;  // That each overwrites, by id.
+  const std::vector<Dims> replaced_inputs_;    // By instruction id.
   std::unordered_map<std::string, int64_t> forms_;
   std::map<Key, int64_t> open_;  // The latest bundle with each key.
+  // The small kernels that the budget kept out of a bundle, and by how much.
+  std::vector<std::pair<const Instruction*, int64_t>> short_of_memory_;
 };
 
 absl::StatusOr<bool> Run(Module& module, PassContext& context) {
   if (context.target.threads_per_block == 1) return false;
   bool changed = false;
   for (const Routine& routine : RoutinesOf(module)) {
-    changed |= Bundler(routine, context).Run();
+    Bundler bundler(routine, context);
+    changed |= bundler.Run();
+    if (std::optional<Remark> remark = bundler.RemarkOnMemory()) {
+      context.remarks.push_back(*std::move(remark));
+    }
   }
   return changed;
 }

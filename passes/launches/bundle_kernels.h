@@ -18,7 +18,8 @@ namespace xla_gpu {
 // Members have one form, as an optimiser's updates do, or else are of one size
 // and read one array or are neighbours. No move raises the peak of memory by
 // more than `concurrency_budget`, overtakes an update in place, or passes a
-// loop, a call or a collective. A target whose launches cost nothing is left
+// loop, a call or a collective. A routine in which that budget keeps small
+// kernels apart gets a remark. A target whose launches cost nothing is left
 // alone.
 extern const Pass kBundleKernelsPass;
 

@@ -4,7 +4,11 @@
 #include <string_view>
 
 #include "absl/strings/str_cat.h"
+#include "base/options.h"
+#include "base/test_macros.h"
 #include "gtest/gtest.h"
+#include "hlo/text/parser.h"
+#include "passes/pipeline.h"
 #include "passes/test_util.h"
 
 namespace xla_gpu {
@@ -129,6 +133,31 @@ TEST(BundleKernelsTest, DoesNotRaiseThePeakOfMemory) {
       c = f32[1000,1000] fusion(y), kind=kLoop, calls=spread
       d = f32[] fusion(c), kind=kInput, calls=trace
       ROOT all = (f32[], f32[]) tuple(b, d))")));
+}
+
+TEST(BundleKernelsTest, RemarksOnceWhereTheBudgetCostsLaunches) {
+  const std::string hlo = WithKernels(R"(
+    x = f32[] parameter(0)
+    a = f32[1000,1000] fusion(x), kind=kLoop, calls=spread
+    b = f32[] fusion(a), kind=kInput, calls=trace
+    c = f32[1000,1000] fusion(x), kind=kLoop, calls=spread
+    d = f32[] fusion(c), kind=kInput, calls=trace
+    e = f32[1000,1000] fusion(x), kind=kLoop, calls=spread
+    f = f32[] fusion(e), kind=kInput, calls=trace
+    ROOT all = (f32[], f32[], f32[]) tuple(b, d, f))");
+  for (const int64_t budget : {0, 16 << 20}) {
+    ASSERT_OK_AND_ASSIGN(const auto module, ParseHlo(hlo));
+    const Options options{.concurrency_budget = budget};
+    PassContext context{.target = TestTarget(), .options = options};
+    ASSERT_OK(RunPasses({&kBundleKernelsPass, 1}, *module, context));
+    ASSERT_EQ(context.remarks.size(), budget == 0 ? 1 : 0);
+    for (const Remark& remark : context.remarks) {
+      EXPECT_TRUE(remark.message.starts_with(
+          "%c takes another launch: sharing one would raise the peak of "
+          "memory by 4000000 bytes more than 'concurrency_budget'"))
+          << remark.message;
+    }
+  }
 }
 
 }  // namespace
