@@ -47,7 +47,7 @@ RoutineBuffers::RoutineBuffers(const Routine& routine,
     if (routine.tied_input[i] >= 0) {
       buffer_of_origin_[routine.tied_input[i]] = buffers_.size();
     }
-    buffers_.push_back({.kind = Buffer::Kind::kOutput,
+    buffers_.push_back({.kind = AssignedBuffer::Kind::kOutput,
                         .index = i,
                         .first_producer = flow_.value(value.origin).producer,
                         .bytes = value.bytes,
@@ -112,12 +112,12 @@ void RoutineBuffers::AssignOrigin(int64_t origin) {
   if (producer.opcode() == Opcode::kFusion) {
     for (const int64_t read : flow_.ReadsOf(producer)) {
       const int64_t old = flow_.value(read).origin;
-      Buffer& buffer = buffers_[buffer_of_origin_[old]];
+      AssignedBuffer& buffer = buffers_[buffer_of_origin_[old]];
       const auto is_in_buffer = [&](int64_t sibling) {
         return buffer_of_origin_[flow_.value(sibling).origin] ==
                buffer_of_origin_[old];
       };
-      if (buffer.kind == Buffer::Kind::kTemporary &&
+      if (buffer.kind == AssignedBuffer::Kind::kTemporary &&
           buffer.space == space_of_origin_[origin] &&
           buffer.end == value.made_at &&
           std::ranges::none_of(flow_.ValuesOf(producer), is_in_buffer) &&
@@ -129,17 +129,19 @@ void RoutineBuffers::AssignOrigin(int64_t origin) {
       }
     }
   }
-  Buffer::Kind kind = origin < flow_.input_count() ? Buffer::Kind::kInput
-                                                   : Buffer::Kind::kTemporary;
-  if (IsConstantOfDevice(producer)) kind = Buffer::Kind::kConstant;
+  AssignedBuffer::Kind kind = origin < flow_.input_count()
+                                  ? AssignedBuffer::Kind::kInput
+                                  : AssignedBuffer::Kind::kTemporary;
+  if (IsConstantOfDevice(producer)) kind = AssignedBuffer::Kind::kConstant;
   buffer_of_origin_[origin] = buffers_.size();
-  buffers_.push_back({kind, kind == Buffer::Kind::kInput ? origin : value.leaf,
-                      &producer, value.bytes, value.made_at, EndOf(origin),
-                      /*offset=*/0, value.leaf, space_of_origin_[origin]});
+  buffers_.push_back(
+      {kind, kind == AssignedBuffer::Kind::kInput ? origin : value.leaf,
+       &producer, value.bytes, value.made_at, EndOf(origin),
+       /*offset=*/0, value.leaf, space_of_origin_[origin]});
 }
 
-const Buffer& RoutineBuffers::BufferOf(const Instruction& instruction,
-                                       int64_t leaf) const {
+const AssignedBuffer& RoutineBuffers::BufferOf(const Instruction& instruction,
+                                               int64_t leaf) const {
   return buffers_[buffer_of_origin_
                       [flow_.value(flow_.ValuesOf(instruction)[leaf]).origin]];
 }
@@ -165,7 +167,8 @@ void RoutineBuffers::RunTogether(std::span<const Instruction* const> fusions) {
     std::vector<int64_t> used = flow_.ReadsOf(*fusion);
     std::ranges::copy(flow_.ValuesOf(*fusion), std::back_inserter(used));
     for (const int64_t value : used) {
-      Buffer& buffer = buffers_[buffer_of_origin_[flow_.value(value).origin]];
+      AssignedBuffer& buffer =
+          buffers_[buffer_of_origin_[flow_.value(value).origin]];
       buffer.start = std::min(buffer.start, time_of(fusions.front()));
       buffer.end = std::max(buffer.end, time_of(fusions.back()));
     }
@@ -202,13 +205,14 @@ void RoutineBuffers::PlaceTemporaries(
 }
 
 void RoutineBuffers::Pack(MemorySpace space, std::span<const Users> users) {
-  const auto belongs = [&](const Buffer& buffer) {
-    return buffer.kind == Buffer::Kind::kTemporary && buffer.space == space;
+  const auto belongs = [&](const AssignedBuffer& buffer) {
+    return buffer.kind == AssignedBuffer::Kind::kTemporary &&
+           buffer.space == space;
   };
   if (std::ranges::none_of(buffers_, belongs)) return;
   std::vector<Lifetime> lifetimes;
   lifetimes.reserve(buffers_.size());
-  for (const Buffer& buffer : buffers_) {
+  for (const AssignedBuffer& buffer : buffers_) {
     lifetimes.push_back(
         {buffer.start, buffer.end,
          belongs(buffer) ? RoundUp(buffer.bytes, kTemporaryAlignment) : 0});
@@ -248,16 +252,16 @@ std::string RoutineBuffers::ToString() const {
   }
   text += '\n';
   for (size_t i = 0; i < buffers_.size(); ++i) {
-    const Buffer& buffer = buffers_[i];
+    const AssignedBuffer& buffer = buffers_[i];
     if (buffer.bytes == 0) continue;
     std::string place = "constant";
-    if (buffer.kind == Buffer::Kind::kInput) {
+    if (buffer.kind == AssignedBuffer::Kind::kInput) {
       place = absl::StrCat("input ", buffer.index);
     }
-    if (buffer.kind == Buffer::Kind::kOutput) {
+    if (buffer.kind == AssignedBuffer::Kind::kOutput) {
       place = absl::StrCat("output ", buffer.index);
     }
-    if (buffer.kind == Buffer::Kind::kTemporary) {
+    if (buffer.kind == AssignedBuffer::Kind::kTemporary) {
       place = absl::StrCat("temporary", WordsFor(buffer.space), " at ",
                            buffer.offset, ", steps ", buffer.start, " to ",
                            buffer.end);

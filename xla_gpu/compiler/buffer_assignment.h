@@ -22,7 +22,7 @@ namespace xla_gpu {
 inline constexpr int64_t kTemporaryAlignment = 256;
 
 // Memory that holds one value after another, each replacing the last in place.
-struct Buffer {
+struct AssignedBuffer {
   enum class Kind : uint8_t { kInput, kOutput, kConstant, kTemporary };
   Kind kind = Kind::kTemporary;
   int64_t index = 0;  // Of the input or output.
@@ -48,9 +48,9 @@ class RoutineBuffers {
 
   const Computation& computation() const { return computation_; }
   const ValueFlow& flow() const { return flow_; }
-  std::span<const Buffer> all() const { return buffers_; }
-  const Buffer& BufferOf(const Instruction& instruction,
-                         int64_t leaf = 0) const;
+  std::span<const AssignedBuffer> all() const { return buffers_; }
+  const AssignedBuffer& BufferOf(const Instruction& instruction,
+                                 int64_t leaf = 0) const;
   // For each operand of `fusion`, the output that shares its buffer, or -1.
   std::vector<int> OverwrittenOperands(const Instruction& fusion) const;
 
@@ -82,7 +82,7 @@ class RoutineBuffers {
   int64_t concurrency_budget_;  // What is left of it.
   Ancestry ancestry_;           // Of the instructions that run, by their times.
   std::vector<Users> users_of_origin_;
-  std::vector<Buffer> buffers_;
+  std::vector<AssignedBuffer> buffers_;
   std::vector<int64_t> buffer_of_origin_;
   // By instruction id and space.
   std::map<std::pair<int64_t, MemorySpace>, int64_t> workspace_buffers_;

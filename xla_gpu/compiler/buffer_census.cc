@@ -54,12 +54,15 @@ Holder DescribeValue(const Instruction& producer, int64_t leaf, int64_t bytes) {
   return holder;
 }
 
-Holder Describe(const Buffer& buffer) {
+Holder Describe(const AssignedBuffer& buffer) {
   Holder holder =
       DescribeValue(*buffer.first_producer, buffer.leaf, buffer.bytes);
-  if (buffer.kind == Buffer::Kind::kInput) holder.maker += ", an argument";
-  if (buffer.kind == Buffer::Kind::kOutput) holder.maker += ", a result";
-  if (buffer.kind == Buffer::Kind::kConstant) holder.maker += ", a constant";
+  if (buffer.kind == AssignedBuffer::Kind::kInput)
+    holder.maker += ", an argument";
+  if (buffer.kind == AssignedBuffer::Kind::kOutput)
+    holder.maker += ", a result";
+  if (buffer.kind == AssignedBuffer::Kind::kConstant)
+    holder.maker += ", a constant";
   return holder;
 }
 
@@ -84,17 +87,17 @@ void BufferCensus::AddRoutine(const Computation& routine) {
   first_steps.push_back(steps_);
 
   const bool is_new = seen_.insert(&routine).second;
-  for (const Buffer& buffer : buffers_.at(&routine).all()) {
+  for (const AssignedBuffer& buffer : buffers_.at(&routine).all()) {
     // The workspace of a loop or a branch holds the temporaries of its callees.
     if (buffer.bytes == 0 || buffer.space == MemorySpace::kPinnedHost ||
         (buffer.leaf < 0 && IsControlFlow(*buffer.first_producer))) {
       continue;
     }
-    if (buffer.kind == Buffer::Kind::kTemporary) {
+    if (buffer.kind == AssignedBuffer::Kind::kTemporary) {
       spans_.push_back(
           {&buffer, first_steps[buffer.start], first_steps[buffer.end + 1]});
     } else if (&routine == module_.entry() ||
-               (is_new && buffer.kind == Buffer::Kind::kConstant)) {
+               (is_new && buffer.kind == AssignedBuffer::Kind::kConstant)) {
       lasting_.push_back(&buffer);
     }
   }
@@ -120,7 +123,7 @@ MemoryProfile BufferCensus::Profile() const {
                            .clock = MemoryProfile::Clock::kSteps,
                            .moment = peak_step_};
   int64_t lasting_bytes = 0;
-  for (const Buffer* buffer : lasting_) {
+  for (const AssignedBuffer* buffer : lasting_) {
     profile.entries.push_back({Describe(*buffer), 0, steps_});
     lasting_bytes += buffer->bytes;
   }
@@ -152,15 +155,16 @@ std::vector<Holder> BufferCensus::DescribeResults() const {
 }
 
 std::vector<Holder> BufferCensus::DescribeLargestTemporaries() const {
-  std::vector<const Buffer*> live;
+  std::vector<const AssignedBuffer*> live;
   for (const Span& span : spans_) {
     if (span.start <= peak_step_ && peak_step_ < span.end) {
       live.push_back(span.buffer);
     }
   }
-  std::ranges::stable_sort(live, std::greater(), &Buffer::bytes);
+  std::ranges::stable_sort(live, std::greater(), &AssignedBuffer::bytes);
   std::vector<Holder> holders;
-  for (const Buffer* buffer : live | std::views::take(kTemporariesDescribed)) {
+  for (const AssignedBuffer* buffer :
+       live | std::views::take(kTemporariesDescribed)) {
     holders.push_back(Describe(*buffer));
   }
   return holders;

@@ -26,7 +26,7 @@ class BufferCensus {
 
  private:
   struct Span {
-    const Buffer* buffer = nullptr;
+    const AssignedBuffer* buffer = nullptr;
     int64_t start = 0;
     int64_t end = 0;  // The step after its last.
   };
@@ -39,7 +39,7 @@ class BufferCensus {
   int64_t steps_ = 0;
   std::vector<Span> spans_;
   // Arguments, results and constants, which live throughout.
-  std::vector<const Buffer*> lasting_;
+  std::vector<const AssignedBuffer*> lasting_;
   std::unordered_set<const Computation*> seen_;
   int64_t peak_step_ = 0;
   int64_t peak_temporary_bytes_ = 0;

@@ -17,16 +17,18 @@ class Footprint {
 
   // False, and nothing is added, if `fusion` would race with a member.
   bool TryToAdd(const Instruction& fusion) {
-    std::vector<const Buffer*> reads;
+    std::vector<const AssignedBuffer*> reads;
     for (const Instruction* operand : fusion.operands())
       reads.push_back(&buffers_->BufferOf(*operand));
-    std::vector<const Buffer*> writes(fusion.shape().leaf_count());
+    std::vector<const AssignedBuffer*> writes(fusion.shape().leaf_count());
     for (size_t leaf = 0; leaf < writes.size(); ++leaf)
       writes[leaf] = &buffers_->BufferOf(fusion, leaf);
     if (std::ranges::any_of(
-            reads, [&](const Buffer* x) { return written_.contains(x); }) ||
-        std::ranges::any_of(
-            writes, [&](const Buffer* x) { return used_.contains(x); })) {
+            reads,
+            [&](const AssignedBuffer* x) { return written_.contains(x); }) ||
+        std::ranges::any_of(writes, [&](const AssignedBuffer* x) {
+          return used_.contains(x);
+        })) {
       return false;
     }
     written_.insert(writes.begin(), writes.end());
@@ -37,8 +39,8 @@ class Footprint {
 
  private:
   const RoutineBuffers* buffers_;
-  std::set<const Buffer*> used_;
-  std::set<const Buffer*> written_;
+  std::set<const AssignedBuffer*> used_;
+  std::set<const AssignedBuffer*> written_;
 };
 
 }  // namespace

@@ -54,14 +54,20 @@ bool OnlyMoves(const Instruction& instruction) {
   return std::ranges::count(kMoves, instruction.opcode()) != 0;
 }
 
-// Frameworks write a scalar constant, and then convert and broadcast it.
-bool IsSpeltOut(const Instruction* x) {
-  while (x->opcode() == Opcode::kBroadcast || x->opcode() == Opcode::kConvert ||
-         x->opcode() == Opcode::kReshape) {
-    x = x->operand(0);
+// By id, whether each instruction is a scalar constant. Frameworks write one,
+// and then convert and broadcast it.
+std::vector<bool> FindSpeltOut(const Computation& routine) {
+  std::vector<bool> is_spelt_out(routine.id_limit());
+  for (const Instruction* x : routine.instructions()) {
+    const Opcode opcode = x->opcode();
+    if (opcode == Opcode::kConstant) {
+      is_spelt_out[x->id()] = x->shape().is_array() && x->shape().rank() == 0;
+    } else if (opcode == Opcode::kBroadcast || opcode == Opcode::kConvert ||
+               opcode == Opcode::kReshape) {
+      is_spelt_out[x->id()] = is_spelt_out[x->operand(0)->id()];
+    }
   }
-  return x->opcode() == Opcode::kConstant && x->shape().is_array() &&
-         x->shape().rank() == 0;
+  return is_spelt_out;
 }
 
 // All but the place, which the host call adds.
@@ -78,7 +84,9 @@ std::string MessageFor(const Instruction& x) {
 class Instrumenter {
  public:
   explicit Instrumenter(Computation& routine)
-      : routine_(routine), has_nan_(routine.id_limit()) {}
+      : routine_(routine),
+        is_spelt_out_(FindSpeltOut(routine)),
+        has_nan_(routine.id_limit()) {}
 
   // Side effects keep their order, so each check goes right after its subject.
   bool Run() {
@@ -87,7 +95,7 @@ class Instrumenter {
     for (Instruction* x : originals) {
       order.push_back(x);
       const int64_t count = routine_.instructions().size();
-      if (!OnlyMoves(*x) && !IsSpeltOut(x)) Check(*x);
+      if (!OnlyMoves(*x) && !is_spelt_out_[x->id()]) Check(*x);
       order.insert(order.end(), routine_.instructions().begin() + count,
                    routine_.instructions().end());
     }
@@ -102,7 +110,8 @@ class Instrumenter {
     if (is_new == nullptr) return;
     HloBuilder builder(x);
     for (Instruction* operand : x.operands()) {
-      Instruction* was_there = IsSpeltOut(operand) ? nullptr : HasNan(*operand);
+      Instruction* was_there =
+          is_spelt_out_[operand->id()] ? nullptr : HasNan(*operand);
       if (was_there == nullptr) continue;
       is_new = builder.Binary(Opcode::kAnd, is_new,
                               builder.Unary(Opcode::kNot, was_there));
@@ -137,6 +146,7 @@ class Instrumenter {
   }
 
   Computation& routine_;
+  const std::vector<bool> is_spelt_out_;
   std::vector<Instruction*> has_nan_;  // By id.
   Computation* either_ = nullptr;
 };

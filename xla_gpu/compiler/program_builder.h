@@ -1,10 +1,8 @@
 #ifndef XLA_GPU_XLA_GPU_COMPILER_PROGRAM_BUILDER_H_
 #define XLA_GPU_XLA_GPU_COMPILER_PROGRAM_BUILDER_H_
 
-#include <map>
 #include <span>
 #include <string>
-#include <unordered_map>
 #include <vector>
 
 #include "codegen/kernel_compiler.h"
@@ -13,7 +11,10 @@
 #include "passes/rewrite.h"
 #include "thunks/program.h"
 #include "xla_gpu/compiler/buffer_assignment.h"
+#include "xla_gpu/compiler/constant_pool.h"
 #include "xla_gpu/compiler/custom_calls.h"
+#include "xla_gpu/compiler/fusion_calls.h"
+#include "xla_gpu/compiler/routine_frame.h"
 
 namespace xla_gpu {
 
@@ -25,7 +26,9 @@ class ProgramBuilder {
   ProgramBuilder(const Module& module, const Target& target,
                  int64_t concurrency_budget);
 
-  std::span<const FusionRequest> requests() const { return requests_; }
+  std::span<const FusionRequest> requests() const {
+    return fusions_.requests();
+  }
 
   // `compiled` answers `requests()`. Call once.
   absl::StatusOr<Program> Build(CompiledFusions compiled);
@@ -35,62 +38,32 @@ class ProgramBuilder {
   const ModuleBuffers& buffers() const { return buffers_; }
 
  private:
-  // Where a routine's buffers are, for one of its callers.
-  struct Frame {
-    const RoutineBuffers& buffers;
-    std::vector<BufferSlice> inputs;
-    std::vector<BufferSlice> outputs;
-    BytesBySpace temporaries;  // The offset of its first.
-    Trip trip;  // Set where each trip of a loop has thunks of its own.
-  };
-
-  void RequestKernels(RoutineBuffers& buffers);
   BytesBySpace WorkspaceBytes(const Instruction& instruction) const;
-  Frame EntryFrame();
-  BufferSlice SliceOf(const Frame& frame, const Instruction& instruction,
-                      int64_t leaf = 0);
-  std::vector<BufferSlice> SlicesOf(const Frame& frame,
-                                    const Instruction& instruction);
-  BufferSlice ConstantSlice(const Buffer& buffer);
-  BufferSlice DeviceIdSlice(Opcode id);
-  // Where the workspace of `instruction` starts.
-  static BytesBySpace WorkspaceOf(const Frame& frame,
-                                  const Instruction& instruction);
+  RoutineFrame EntryFrame();
+  RoutineFrame FrameOf(const Computation* routine,
+                       std::vector<BufferSlice> inputs,
+                       std::vector<BufferSlice> outputs,
+                       const BytesBySpace& temporaries);
 
-  ThunkSequence EmitRoutine(const Frame& frame);
-  void EmitFusion(const Frame& frame, const Instruction& fusion,
-                  ThunkSequence& thunks);
-  void AppendUses(const Frame& frame, const FusionRequest& request,
-                  std::vector<BufferUse>& uses);
-  void EmitKernels(const Frame& frame, const Instruction& fusion,
-                   ThunkSequence& thunks);
-  void EmitLibraryCall(const Frame& frame, const Instruction& fusion,
-                       ThunkSequence& thunks);
-  void EmitCustomCall(const Frame& frame, const Instruction& call,
+  ThunkSequence EmitRoutine(const RoutineFrame& frame);
+  void EmitCustomCall(const RoutineFrame& frame, const Instruction& call,
                       ThunkSequence& thunks);
-  void EmitSlicedCall(const Frame& frame, const Instruction& fusion,
+  void EmitSlicedCall(const RoutineFrame& frame, const Instruction& fusion,
                       const SlicedCall& sliced, ThunkSequence& thunks);
-  void EmitTransfer(const Frame& frame, const Instruction& transfer,
+  void EmitTransfer(const RoutineFrame& frame, const Instruction& transfer,
                     ThunkSequence& thunks);
-  void EmitWhile(const Frame& frame, const Instruction& loop,
+  void EmitWhile(const RoutineFrame& frame, const Instruction& loop,
                  ThunkSequence& thunks);
-  void EmitConditional(const Frame& frame, const Instruction& conditional,
-                       ThunkSequence& thunks);
+  void EmitConditional(const RoutineFrame& frame,
+                       const Instruction& conditional, ThunkSequence& thunks);
 
   const Module& module_;
   const SideEffects side_effects_;
   std::vector<Routine> routines_;
   ModuleBuffers buffers_;
-  std::vector<FusionRequest> requests_;
-  std::unordered_map<const Instruction*, int64_t> request_numbers_;
-  // Among the program's library problems.
-  std::unordered_map<const Instruction*, int64_t> problem_numbers_;
-
-  CompiledFusions compiled_;
-  std::vector<int64_t>
-      first_kernels_;  // In the program, of each distinct fusion.
-  std::map<const Buffer*, int64_t> constant_offsets_;
   Program program_;
+  ConstantPool constants_{program_};
+  FusionCalls fusions_{program_};
   CustomCallEmitter custom_calls_{program_};
 };
 
