@@ -120,6 +120,12 @@ class Stream {
   // Holds later work back until `event`, of any stream of this platform, is
   // done. The event may be destroyed at once.
   virtual absl::Status WaitFor(const Event& event) = 0;
+  // The same for the work that is queued on `leader` so far.
+  absl::Status Follow(Stream& leader) {
+    if (&leader == this) return absl::OkStatus();
+    const absl::StatusOr<std::unique_ptr<Event>> event = leader.RecordEvent();
+    return event.ok() ? WaitFor(**event) : event.status();
+  }
   // Blocks the calling thread until the work queued so far has finished.
   virtual absl::Status Synchronize() = 0;
 };

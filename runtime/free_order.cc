@@ -38,10 +38,8 @@ absl::Status FreeOrder::Poll(const Stream& asker) {
 }
 
 absl::Status FreeOrder::Follow(Point point, Stream& stream) const {
-  if (IsOver(point, stream)) return absl::OkStatus();
-  ASSIGN_OR_RETURN(const std::unique_ptr<Event> event,
-                   point.stream->RecordEvent());
-  return stream.WaitFor(*event);
+  return IsOver(point, stream) ? absl::OkStatus()
+                               : stream.Follow(*point.stream);
 }
 
 absl::Status FreeOrder::Drain() {

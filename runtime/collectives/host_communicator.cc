@@ -136,7 +136,7 @@ class HostCall final : public LibraryCall {
   const Collective collective_;
   const std::string summary_;
   const Mailboxes::Subject subject_;
-  Route route_;
+  CollectiveRoute route_;
   const int64_t lanes_;
   const int64_t lane_bytes_;
   const std::vector<Round> rounds_;
@@ -162,15 +162,15 @@ class HostCommunicator final : public Communicator {
   }
 
   absl::StatusOr<std::string> Invite() override {
-    ASSIGN_OR_RETURN(created_,
-                     SharedMemory::Create(Mailboxes::BytesFor(member_.size)));
+    ASSIGN_OR_RETURN(created_, InterprocessMemory::Create(
+                                   Mailboxes::BytesFor(member_.size)));
     return created_->Locator();
   }
 
   absl::Status Join(std::string_view invitation) override {
-    ASSIGN_OR_RETURN(
-        std::unique_ptr<SharedMemory> memory,
-        SharedMemory::Open(invitation, Mailboxes::BytesFor(member_.size)));
+    ASSIGN_OR_RETURN(std::unique_ptr<InterprocessMemory> memory,
+                     InterprocessMemory::Open(
+                         invitation, Mailboxes::BytesFor(member_.size)));
     const std::lock_guard lock(mutex_);
     RETURN_IF_ERROR(early_failure_);
     boxes_ = std::make_shared<Mailboxes>(std::move(memory), member_);
@@ -207,7 +207,7 @@ class HostCommunicator final : public Communicator {
 
  private:
   const GroupMember member_;
-  std::unique_ptr<SharedMemory> created_;
+  std::unique_ptr<InterprocessMemory> created_;
 
   mutable std::mutex mutex_;
   absl::Status early_failure_;  // From before there were boxes to put it in.

@@ -53,7 +53,7 @@ int64_t Mailboxes::BytesFor(int64_t size) {
          sizeof(Notice);
 }
 
-Mailboxes::Mailboxes(std::unique_ptr<SharedMemory> memory,
+Mailboxes::Mailboxes(std::unique_ptr<InterprocessMemory> memory,
                      const GroupMember& member)
     : memory_(std::move(memory)),
       rank_(member.rank),

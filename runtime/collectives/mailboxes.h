@@ -13,7 +13,7 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "runtime/collectives/communicator.h"
-#include "runtime/collectives/shared_memory.h"
+#include "runtime/collectives/interprocess_memory.h"
 
 namespace xla_gpu {
 
@@ -34,7 +34,8 @@ class Mailboxes {
 
   static int64_t BytesFor(int64_t size);
 
-  Mailboxes(std::unique_ptr<SharedMemory> memory, const GroupMember& member);
+  Mailboxes(std::unique_ptr<InterprocessMemory> memory,
+            const GroupMember& member);
 
   // A wait that fails has failed the whole group.
   absl::StatusOr<std::byte*> AwaitOwnBox(const Subject& subject);
@@ -65,7 +66,7 @@ class Mailboxes {
   bool IsGone(int64_t rank) const;
   absl::Status Lateness(const Subject& subject, int64_t other) const;
 
-  const std::unique_ptr<SharedMemory> memory_;
+  const std::unique_ptr<InterprocessMemory> memory_;
   const int64_t rank_;
   const int64_t size_;
   const std::chrono::milliseconds timeout_;

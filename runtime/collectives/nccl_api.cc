@@ -29,9 +29,7 @@ absl::StatusOr<NcclApi> NcclApi::Open(const Target& target) {
   }
   const char* missing = nullptr;
   const auto find = [&](auto& entry) {
-    entry.function =
-        reinterpret_cast<decltype(entry.function)>(dlsym(library, entry.name));
-    if (entry.function == nullptr) missing = entry.name;
+    if (!entry.FindIn(library)) missing = entry.name;
   };
 #define XLA_GPU_FIND(name) find(api.name);
   XLA_GPU_NCCL_ENTRY_POINTS(XLA_GPU_FIND)

@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "absl/status/statusor.h"
-#include "runtime/gpu/gpu_context.h"
+#include "runtime/gpu/entry_point.h"
 #include "target/target.h"
 
 namespace xla_gpu {

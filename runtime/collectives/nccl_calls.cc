@@ -61,7 +61,8 @@ struct ArrayCalls {
         return api.Call(&NcclApi::AllGather, operand, result, bytes, ncclUint8,
                         calls.comm, stream);
       case Kind::kBroadcast:
-        if (calls.route.group == Route::kNoGroup) return absl::OkStatus();
+        if (calls.route.group == CollectiveRoute::kNoGroup)
+          return absl::OkStatus();
         return api.Call(&NcclApi::Broadcast, operand, result, bytes, ncclUint8,
                         /*root=*/0, calls.comm, stream);
       default:
@@ -76,7 +77,7 @@ struct ArrayCalls {
   }
 
   absl::Status TradePieces() const {
-    const Route& route = calls.route;
+    const CollectiveRoute& route = calls.route;
     for (size_t i = 0; i < route.targets.size(); ++i) {
       RETURN_IF_ERROR(Send(operand + i * bytes, bytes, route.targets[i]));
     }

@@ -28,7 +28,7 @@ struct NcclCalls {
                      std::span<const DeviceAddress> buffers) const;
 
   Collective collective;
-  Route route;
+  CollectiveRoute route;
   int64_t rank = 0;
   // That of the rank's group. That of all ranks if the collective needs no
   // other, or if the rank is alone or in no group.

@@ -265,9 +265,10 @@ class NcclCommunicator final : public Communicator {
   }
 
   absl::Status Split(const Groups& groups) {
-    const Route route = RouteOf({.groups = groups}, member_.rank);
-    const int color =
-        route.group == Route::kNoGroup ? NCCL_SPLIT_NOCOLOR : route.group;
+    const CollectiveRoute route = RouteOf({.groups = groups}, member_.rank);
+    const int color = route.group == CollectiveRoute::kNoGroup
+                          ? NCCL_SPLIT_NOCOLOR
+                          : route.group;
     ncclConfig_t config = NonBlockingConfig();
     RETURN_IF_ERROR(Call(&NcclApi::CommSplit, world_, color, route.position,
                          &being_split_, &config));

@@ -4,8 +4,8 @@
 
 namespace xla_gpu {
 
-Route RouteOf(const Collective& collective, int64_t rank) {
-  Route route;
+CollectiveRoute RouteOf(const Collective& collective, int64_t rank) {
+  CollectiveRoute route;
   if (collective.kind == Collective::Kind::kPermute) {
     for (const std::vector<int64_t>& pair : collective.groups) {
       if (pair[0] == rank) route.targets = {pair[1]};
@@ -19,7 +19,7 @@ Route RouteOf(const Collective& collective, int64_t rank) {
     if (found != group.end()) route = {i, found - group.begin(), group, group};
   }
   if (collective.kind == Collective::Kind::kBroadcast &&
-      route.group != Route::kNoGroup) {
+      route.group != CollectiveRoute::kNoGroup) {
     route.sources.resize(1);
     if (route.position != 0) route.targets.clear();
   }

@@ -9,7 +9,7 @@
 namespace xla_gpu {
 
 // One rank's part in a collective. Its lists are in the order of the pieces.
-struct Route {
+struct CollectiveRoute {
   static constexpr int64_t kNoGroup = -1;
 
   int64_t group = kNoGroup;  // A permute has none.
@@ -18,7 +18,7 @@ struct Route {
   std::vector<int64_t> sources;  // With none, the results are zeros.
 };
 
-Route RouteOf(const Collective& collective, int64_t rank);
+CollectiveRoute RouteOf(const Collective& collective, int64_t rank);
 
 }  // namespace xla_gpu
 

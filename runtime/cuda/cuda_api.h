@@ -10,6 +10,7 @@
 #include <string>
 #include <utility>
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/status/statusor.h"
 #include "base/status_macros.h"
 #include "runtime/gpu/gpu_context.h"
@@ -163,11 +164,12 @@ struct CudaApi {
   Result OnDevice(const Call& call) const {
     const Result pushed = CtxPushCurrent.function(context.get());
     if (pushed != kSuccess) return pushed;
-    const Result result = call();
     // Even if this fails the call counts as done, or what it made would leak.
-    CUcontext popped = nullptr;
-    CtxPopCurrent.function(&popped);
-    return result;
+    const absl::Cleanup restore = [&] {
+      CUcontext popped = nullptr;
+      CtxPopCurrent.function(&popped);
+    };
+    return call();
   }
 
   CUmemAllocationProp PageProperties() const {

@@ -20,16 +20,11 @@ constexpr int kOldestDriver = 12000;
 // The first whose conditional nodes can switch, and have empty bodies.
 constexpr int kOldestDriverWithControl = 12080;
 
-template <typename Function>
-Function FindExport(void* library, const char* name) {
-  return reinterpret_cast<Function>(dlsym(library, name));
-}
-
 absl::StatusOr<int> CheckVersion(void* library) {
-  const auto get_version =
-      FindExport<PFN_cuDriverGetVersion_v2020>(library, "cuDriverGetVersion");
+  EntryPoint<PFN_cuDriverGetVersion_v2020> get_version = {"cuDriverGetVersion"};
   int version = 0;
-  if (get_version == nullptr || get_version(&version) != CUDA_SUCCESS) {
+  if (!get_version.FindIn(library) ||
+      get_version.function(&version) != CUDA_SUCCESS) {
     return absl::FailedPreconditionError(
         "libcuda.so.1 does not report a version, so it may be the toolkit's "
         "stub. Take its folder out of LD_LIBRARY_PATH.");
@@ -67,14 +62,14 @@ absl::StatusOr<CudaApi> OpenDriver() {
   }
   ASSIGN_OR_RETURN(const int driver_version, CheckVersion(library));
 
-  const auto get_address =
-      FindExport<PFN_cuGetProcAddress_v12000>(library, "cuGetProcAddress_v2");
+  EntryPoint<PFN_cuGetProcAddress_v12000> get_address = {"cuGetProcAddress_v2"};
+  get_address.FindIn(library);
   CudaApi api;
   absl::Status resolved;
   const auto resolve = [&]<typename Function>(EntryPoint<Function>& entry,
                                               int version) {
     const absl::StatusOr<void*> function =
-        FindEntryPoint(get_address, entry.name, version);
+        FindEntryPoint(get_address.function, entry.name, version);
     resolved.Update(function.status());
     entry.function = reinterpret_cast<Function>(function.value_or(nullptr));
   };

@@ -8,6 +8,7 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/strings/str_format.h"
+#include "runtime/gpu/entry_point.h"
 #include "runtime/operation.h"
 
 // CUDA and HIP differ mostly in names, so the device, its streams and its
@@ -21,13 +22,6 @@
 //   - `kRules`, for the ways in which the drivers behave differently.
 
 namespace xla_gpu {
-
-// A function of a driver, found at run time so that one build starts anywhere.
-template <typename Function>
-struct EntryPoint {
-  const char* name;
-  Function function = nullptr;
-};
 
 struct DriverRules {
   // The limits of one launch.

@@ -11,6 +11,7 @@
 #include <string>
 #include <utility>
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/status/statusor.h"
 #include "base/status_macros.h"
 #include "runtime/gpu/gpu_context.h"
@@ -152,10 +153,11 @@ struct HipApi {
     if (previous == device) return call();
     result = SetDevice.function(device);
     if (result != kSuccess) return result;
-    result = call();
     // Even if this fails the call counts as done, or what it made would leak.
-    static_cast<void>(SetDevice.function(previous));
-    return result;
+    const absl::Cleanup restore = [&] {
+      static_cast<void>(SetDevice.function(previous));
+    };
+    return call();
   }
 
   hipMemAllocationProp PageProperties() const {

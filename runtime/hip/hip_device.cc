@@ -42,9 +42,8 @@ absl::StatusOr<HipApi> OpenRuntime() {
   ASSIGN_OR_RETURN(void* library, OpenLibrary());
   HipApi api;
   const char* missing = nullptr;
-  const auto resolve = [&]<typename Function>(EntryPoint<Function>& entry) {
-    entry.function = reinterpret_cast<Function>(dlsym(library, entry.name));
-    if (entry.function == nullptr) missing = entry.name;
+  const auto resolve = [&](auto& entry) {
+    if (!entry.FindIn(library)) missing = entry.name;
   };
 #define XLA_GPU_RESOLVE(name, symbol) resolve(api.name);
   XLA_GPU_HIP_ENTRY_POINTS(XLA_GPU_RESOLVE)

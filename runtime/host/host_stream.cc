@@ -8,6 +8,7 @@
 #include "base/status_macros.h"
 #include "runtime/host/executor.h"
 #include "runtime/host/work_queue.h"
+#include "runtime/threads.h"
 
 namespace xla_gpu {
 namespace {
@@ -199,11 +200,7 @@ absl::StatusOr<std::unique_ptr<Stream>> CreateHostStream(
     const Target& target, ThreadPool& pool,
     std::optional<uint64_t> shuffle_seed) {
   std::shared_ptr<WorkQueue> queue = WorkQueue::Start();
-  if (queue == nullptr) {
-    return absl::ResourceExhaustedError(
-        "cannot start a thread for a stream. Raise the limit on processes "
-        "(`ulimit -u`) or on address space (`ulimit -v`).");
-  }
+  if (queue == nullptr) return NoThreadError("for a stream");
   return std::make_unique<HostStream>(target, std::move(queue),
                                       HostExecutor(pool, shuffle_seed));
 }

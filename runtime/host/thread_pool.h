@@ -1,8 +1,6 @@
 #ifndef XLA_GPU_RUNTIME_HOST_THREAD_POOL_H_
 #define XLA_GPU_RUNTIME_HOST_THREAD_POOL_H_
 
-#include <pthread.h>
-
 #include <condition_variable>
 #include <cstdint>
 #include <functional>
@@ -11,27 +9,9 @@
 #include <utility>
 #include <vector>
 
+#include "runtime/host/kernel_thread.h"
+
 namespace xla_gpu {
-
-// A thread with enough stack for kernels, whatever the process's default is.
-// Destroying it waits for its function to return.
-class KernelThread {
- public:
-  // Null if the system has no thread to spare.
-  static std::unique_ptr<KernelThread> Start(std::function<void()> function);
-  ~KernelThread();
-
- private:
-  explicit KernelThread(std::function<void()> function)
-      : function_(std::move(function)) {}
-
-  std::function<void()> function_;
-  pthread_t thread_{};
-  bool started_ = false;
-};
-
-// Whether the calling thread has enough stack left to run a kernel.
-bool HasStackForKernels();
 
 // Threads that share out the blocks of a grid. Thread-safe.
 class ThreadPool {

@@ -8,7 +8,7 @@
 #include <memory>
 #include <mutex>
 
-#include "runtime/host/thread_pool.h"
+#include "runtime/host/kernel_thread.h"
 
 namespace xla_gpu {
 

@@ -6,7 +6,7 @@
 #include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
-#include "runtime/gpu/gpu_context.h"
+#include "runtime/gpu/entry_point.h"
 #include "runtime/libraries/vendor_library.h"
 
 // These have the same signatures and constants in CUDA 12 and 13.

@@ -11,7 +11,7 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
-#include "runtime/gpu/gpu_context.h"
+#include "runtime/gpu/entry_point.h"
 #include "runtime/libraries/vendor_library.h"
 
 #define XLA_GPU_CUDNN_ENTRY_POINTS(X) \

@@ -1,5 +1,7 @@
 #include "runtime/libraries/vendor_library.h"
 
+#include <dlfcn.h>
+
 #include <bit>
 #include <filesystem>
 #include <string>

@@ -1,8 +1,6 @@
 #ifndef XLA_GPU_RUNTIME_LIBRARIES_VENDOR_LIBRARY_H_
 #define XLA_GPU_RUNTIME_LIBRARIES_VENDOR_LIBRARY_H_
 
-#include <dlfcn.h>
-
 #include <cstdint>
 #include <memory>
 #include <span>
@@ -11,7 +9,7 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
-#include "runtime/gpu/gpu_context.h"
+#include "runtime/gpu/entry_point.h"
 #include "runtime/library_call.h"
 #include "target/libraries/problems.h"
 
@@ -41,8 +39,7 @@ OpenedLibrary OpenFirst(std::string_view name,
 
 template <typename Function>
 absl::Status Resolve(void* file, EntryPoint<Function>& entry) {
-  entry.function = reinterpret_cast<Function>(dlsym(file, entry.name));
-  if (entry.function != nullptr) return absl::OkStatus();
+  if (entry.FindIn(file)) return absl::OkStatus();
   return absl::UnavailableError(absl::StrCat("it has no ", entry.name));
 }
 

@@ -1,5 +1,5 @@
-#ifndef XLA_GPU_RUNTIME_COLLECTIVES_SHARED_MEMORY_H_
-#define XLA_GPU_RUNTIME_COLLECTIVES_SHARED_MEMORY_H_
+#ifndef XLA_GPU_RUNTIME_COLLECTIVES_INTERPROCESS_MEMORY_H_
+#define XLA_GPU_RUNTIME_COLLECTIVES_INTERPROCESS_MEMORY_H_
 
 #include <cstddef>
 #include <cstdint>
@@ -13,13 +13,14 @@ namespace xla_gpu {
 
 // Zeroed memory that the processes of one user on one machine can map. No file
 // system holds it, so it goes with its last user, however that ends.
-class SharedMemory {
+class InterprocessMemory {
  public:
-  static absl::StatusOr<std::unique_ptr<SharedMemory>> Create(int64_t bytes);
+  static absl::StatusOr<std::unique_ptr<InterprocessMemory>> Create(
+      int64_t bytes);
   // The object that gave `locator` must still be alive.
-  static absl::StatusOr<std::unique_ptr<SharedMemory>> Open(
+  static absl::StatusOr<std::unique_ptr<InterprocessMemory>> Open(
       std::string_view locator, int64_t bytes);
-  ~SharedMemory();
+  ~InterprocessMemory();
 
   std::byte* data() const { return data_; }
   // For one that was created.
@@ -32,7 +33,7 @@ class SharedMemory {
   bool IsHeld(int64_t mark) const;
 
  private:
-  SharedMemory(int descriptor, int64_t bytes)
+  InterprocessMemory(int descriptor, int64_t bytes)
       : descriptor_(descriptor), bytes_(bytes) {}
 
   absl::Status Map();
@@ -45,4 +46,4 @@ class SharedMemory {
 
 }  // namespace xla_gpu
 
-#endif  // XLA_GPU_RUNTIME_COLLECTIVES_SHARED_MEMORY_H_
+#endif  // XLA_GPU_RUNTIME_COLLECTIVES_INTERPROCESS_MEMORY_H_

@@ -1,9 +1,8 @@
-#include "runtime/collectives/shared_memory.h"
+#include "runtime/collectives/interprocess_memory.h"
 
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -54,30 +53,30 @@ absl::StatusOr<int> OpenDescriptor(int64_t process, int descriptor,
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<SharedMemory>> SharedMemory::Create(
+absl::StatusOr<std::unique_ptr<InterprocessMemory>> InterprocessMemory::Create(
     int64_t bytes) {
-  constexpr unsigned kCloseOnExec = 1;
   std::random_device random;
   std::string name =
       absl::StrFormat("xla_gpu-%08x%08x%08x", random(), random(), random());
-  // Older C libraries have no wrapper for it.
-  const int descriptor = syscall(SYS_memfd_create, name.c_str(), kCloseOnExec);
+  const int descriptor = memfd_create(name.c_str(), MFD_CLOEXEC);
   if (descriptor < 0) return SystemError("create");
-  std::unique_ptr<SharedMemory> memory(new SharedMemory(descriptor, bytes));
+  std::unique_ptr<InterprocessMemory> memory(
+      new InterprocessMemory(descriptor, bytes));
   memory->name_ = std::move(name);
   if (ftruncate(descriptor, bytes) != 0) return SystemError("size");
   RETURN_IF_ERROR(memory->Map());
   return memory;
 }
 
-absl::StatusOr<std::unique_ptr<SharedMemory>> SharedMemory::Open(
+absl::StatusOr<std::unique_ptr<InterprocessMemory>> InterprocessMemory::Open(
     std::string_view locator, int64_t bytes) {
   int64_t process = 0;
   int theirs = -1;
   std::string name;
   ByteReader(locator).Read(process, theirs, name);
   ASSIGN_OR_RETURN(const int descriptor, OpenDescriptor(process, theirs, name));
-  std::unique_ptr<SharedMemory> memory(new SharedMemory(descriptor, bytes));
+  std::unique_ptr<InterprocessMemory> memory(
+      new InterprocessMemory(descriptor, bytes));
   struct stat file = {};
   if (fstat(descriptor, &file) != 0 || file.st_size != bytes) {
     return absl::FailedPreconditionError(
@@ -88,12 +87,12 @@ absl::StatusOr<std::unique_ptr<SharedMemory>> SharedMemory::Open(
   return memory;
 }
 
-SharedMemory::~SharedMemory() {
+InterprocessMemory::~InterprocessMemory() {
   if (data_ != nullptr) munmap(data_, bytes_);
   close(descriptor_);
 }
 
-absl::Status SharedMemory::Map() {
+absl::Status InterprocessMemory::Map() {
   void* data =
       mmap(nullptr, bytes_, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor_, 0);
   if (data == MAP_FAILED) return SystemError("map");
@@ -101,18 +100,18 @@ absl::Status SharedMemory::Map() {
   return absl::OkStatus();
 }
 
-std::string SharedMemory::Locator() const {
+std::string InterprocessMemory::Locator() const {
   ByteWriter writer;
   writer.Write(getpid(), descriptor_, name_);
   return std::move(writer.bytes());
 }
 
-bool SharedMemory::Hold(int64_t mark) const {
+bool InterprocessMemory::Hold(int64_t mark) const {
   struct flock lock = LockOn(mark);
   return fcntl(descriptor_, F_OFD_SETLK, &lock) == 0;
 }
 
-bool SharedMemory::IsHeld(int64_t mark) const {
+bool InterprocessMemory::IsHeld(int64_t mark) const {
   struct flock lock = LockOn(mark);
   return fcntl(descriptor_, F_OFD_GETLK, &lock) != 0 || lock.l_type != F_UNLCK;
 }
