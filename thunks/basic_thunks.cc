@@ -36,9 +36,8 @@ void KernelThunk::Encode(ByteWriter& out) const {
   out.Write("kernel", launch_);
 }
 
-absl::StatusOr<CommandBuffer::Id> KernelThunk::Record(
-    const RecordContext& context, CommandBuffer::After after,
-    CommandBuffer& commands) const {
+Thunk::Recorded KernelThunk::Record(const RecordContext& context, After after,
+                                    CommandBuffer& commands) const {
   if (launch_.blocks <= 0 || launch_.threads <= 0) {
     return absl::InternalError("blocks and threads must be positive");
   }
@@ -62,9 +61,8 @@ std::string CopyThunk::Describe() const {
 
 void CopyThunk::Encode(ByteWriter& out) const { out.Write("copy", from_, to_); }
 
-absl::StatusOr<CommandBuffer::Id> CopyThunk::Record(
-    const RecordContext& context, CommandBuffer::After after,
-    CommandBuffer& commands) const {
+Thunk::Recorded CopyThunk::Record(const RecordContext& context, After after,
+                                  CommandBuffer& commands) const {
   if (from_.size != to_.size || Overlap(from_, to_)) {
     return absl::InternalError("the slices must be disjoint and of one size");
   }
@@ -90,9 +88,8 @@ void FillThunk::Encode(ByteWriter& out) const {
   out.Write("fill", to_, pattern_, pattern_bytes_);
 }
 
-absl::StatusOr<CommandBuffer::Id> FillThunk::Record(
-    const RecordContext& context, CommandBuffer::After after,
-    CommandBuffer& commands) const {
+Thunk::Recorded FillThunk::Record(const RecordContext& context, After after,
+                                  CommandBuffer& commands) const {
   if ((pattern_bytes_ != 1 && pattern_bytes_ != 2 && pattern_bytes_ != 4) ||
       to_.offset % pattern_bytes_ != 0 || to_.size % pattern_bytes_ != 0) {
     return absl::InternalError(
@@ -116,9 +113,8 @@ void HostCallThunk::Encode(ByteWriter& out) const {
   out.Write("host call", call_, buffers_);
 }
 
-absl::StatusOr<CommandBuffer::Id> HostCallThunk::Record(
-    const RecordContext& context, CommandBuffer::After,
-    CommandBuffer& commands) const {
+Thunk::Recorded HostCallThunk::Record(const RecordContext& context, After,
+                                      CommandBuffer& commands) const {
   ASSIGN_OR_RETURN(HostFunction function, context.FindFunction(call_));
   ASSIGN_OR_RETURN(std::vector<BoundAddress> buffers,
                    context.BindAll(buffers_, Reach::kFromHost));

@@ -28,9 +28,8 @@ class KernelThunk final : public Thunk {
 
   std::string Describe() const override;
   void Encode(ByteWriter& out) const override;
-  absl::StatusOr<CommandBuffer::Id> Record(
-      const RecordContext& context, CommandBuffer::After after,
-      CommandBuffer& commands) const override;
+  Recorded Record(const RecordContext& context, After after,
+                  CommandBuffer& commands) const override;
 
  private:
   KernelLaunch launch_;
@@ -44,9 +43,8 @@ class CopyThunk final : public Thunk {
 
   std::string Describe() const override;
   void Encode(ByteWriter& out) const override;
-  absl::StatusOr<CommandBuffer::Id> Record(
-      const RecordContext& context, CommandBuffer::After after,
-      CommandBuffer& commands) const override;
+  Recorded Record(const RecordContext& context, After after,
+                  CommandBuffer& commands) const override;
 
  private:
   BufferSlice from_;
@@ -61,9 +59,8 @@ class FillThunk final : public Thunk {
 
   std::string Describe() const override;
   void Encode(ByteWriter& out) const override;
-  absl::StatusOr<CommandBuffer::Id> Record(
-      const RecordContext& context, CommandBuffer::After after,
-      CommandBuffer& commands) const override;
+  Recorded Record(const RecordContext& context, After after,
+                  CommandBuffer& commands) const override;
 
  private:
   BufferSlice to_;
@@ -80,9 +77,8 @@ class HostCallThunk final : public Thunk {
   bool does_nothing() const override { return false; }
   std::string Describe() const override;
   void Encode(ByteWriter& out) const override;
-  absl::StatusOr<CommandBuffer::Id> Record(
-      const RecordContext& context, CommandBuffer::After after,
-      CommandBuffer& commands) const override;
+  Recorded Record(const RecordContext& context, After after,
+                  CommandBuffer& commands) const override;
 
  private:
   int64_t call_;

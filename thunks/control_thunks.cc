@@ -58,9 +58,8 @@ void WhileThunk::Encode(ByteWriter& out) const {
   out.Write("while", predicate_, trip_count_);
 }
 
-absl::StatusOr<CommandBuffer::Id> WhileThunk::Record(
-    const RecordContext& context, CommandBuffer::After after,
-    CommandBuffer& commands) const {
+Thunk::Recorded WhileThunk::Record(const RecordContext& context, After after,
+                                   CommandBuffer& commands) const {
   if (predicate_.size != 1) {
     return absl::InternalError("the predicate must be one byte");
   }
@@ -85,9 +84,9 @@ void ConditionalThunk::Encode(ByteWriter& out) const {
   out.Write("conditional", selector_);
 }
 
-absl::StatusOr<CommandBuffer::Id> ConditionalThunk::Record(
-    const RecordContext& context, CommandBuffer::After after,
-    CommandBuffer& commands) const {
+Thunk::Recorded ConditionalThunk::Record(const RecordContext& context,
+                                         After after,
+                                         CommandBuffer& commands) const {
   const bool is_if = selector_.size == 1 && nested().size() == 2;
   const bool is_switch = selector_.size == 4 && !nested().empty();
   if (!is_if && !is_switch) {

@@ -21,9 +21,8 @@ class WhileThunk final : public Thunk {
 
   std::string Describe() const override;
   void Encode(ByteWriter& out) const override;
-  absl::StatusOr<CommandBuffer::Id> Record(
-      const RecordContext& context, CommandBuffer::After after,
-      CommandBuffer& commands) const override;
+  Recorded Record(const RecordContext& context, After after,
+                  CommandBuffer& commands) const override;
 
  private:
   BufferSlice predicate_;
@@ -39,9 +38,8 @@ class ConditionalThunk final : public Thunk {
 
   std::string Describe() const override;
   void Encode(ByteWriter& out) const override;
-  absl::StatusOr<CommandBuffer::Id> Record(
-      const RecordContext& context, CommandBuffer::After after,
-      CommandBuffer& commands) const override;
+  Recorded Record(const RecordContext& context, After after,
+                  CommandBuffer& commands) const override;
 
  private:
   BufferSlice selector_;

@@ -11,17 +11,15 @@
 namespace xla_gpu {
 namespace {
 
-void FindFirstThunks(const ThunkSequence& thunks,
-                     std::vector<const LibraryThunk*>& first) {
+void AppendLibraryThunks(const ThunkSequence& thunks,
+                         std::vector<const LibraryThunk*>& calls) {
   for (const auto& thunk : thunks) {
-    const auto* call = dynamic_cast<const LibraryThunk*>(thunk.get());
-    if (call != nullptr && call->problem() >= 0 &&
-        call->problem() < std::ssize(first) &&
-        first[call->problem()] == nullptr) {
-      first[call->problem()] = call;
+    if (const auto* call = dynamic_cast<const LibraryThunk*>(thunk.get())) {
+      calls.push_back(call);
     }
-    for (const Thunk::Nested& part : thunk->nested())
-      FindFirstThunks(part.thunks, first);
+    for (const Thunk::Nested& part : thunk->nested()) {
+      AppendLibraryThunks(part.thunks, calls);
+    }
   }
 }
 
@@ -44,9 +42,8 @@ void LibraryThunk::Encode(ByteWriter& out) const {
   out.Write("library call", library_, problem_, buffers_);
 }
 
-absl::StatusOr<CommandBuffer::Id> LibraryThunk::Record(
-    const RecordContext& context, CommandBuffer::After after,
-    CommandBuffer& commands) const {
+Thunk::Recorded LibraryThunk::Record(const RecordContext& context, After after,
+                                     CommandBuffer& commands) const {
   ASSIGN_OR_RETURN(const LibraryCall* call, context.FindLibraryCall(problem_));
   ASSIGN_OR_RETURN(std::vector<BoundAddress> buffers,
                    context.BindAll(buffers_, Reach::kDirect));
@@ -61,10 +58,22 @@ int64_t AddLibraryProblem(Program::LibraryProblem problem, Program& program) {
   return std::ssize(all) - 1;
 }
 
+std::vector<const LibraryThunk*> LibraryThunksOf(const Program& program) {
+  std::vector<const LibraryThunk*> calls;
+  AppendLibraryThunks(program.thunks, calls);
+  std::erase_if(calls, [&](const LibraryThunk* call) {
+    return call->problem() < 0 ||
+           call->problem() >= std::ssize(program.library_problems);
+  });
+  return calls;
+}
+
 std::vector<const LibraryThunk*> FirstThunkOfEachProblem(
     const Program& program) {
   std::vector<const LibraryThunk*> first(program.library_problems.size());
-  FindFirstThunks(program.thunks, first);
+  for (const LibraryThunk* call : LibraryThunksOf(program)) {
+    if (first[call->problem()] == nullptr) first[call->problem()] = call;
+  }
   return first;
 }
 

@@ -22,9 +22,8 @@ class LibraryThunk final : public Thunk {
 
   std::string Describe() const override;
   void Encode(ByteWriter& out) const override;
-  absl::StatusOr<CommandBuffer::Id> Record(
-      const RecordContext& context, CommandBuffer::After after,
-      CommandBuffer& commands) const override;
+  Recorded Record(const RecordContext& context, After after,
+                  CommandBuffer& commands) const override;
 
  private:
   Library library_;
@@ -35,6 +34,10 @@ class LibraryThunk final : public Thunk {
 // Returns the index of `problem` among the program's, which gain it if it is
 // new.
 int64_t AddLibraryProblem(Program::LibraryProblem problem, Program& program);
+
+// In the program's order, with those in loops and branches. One whose problem
+// does not exist is left out, for recording to refuse.
+std::vector<const LibraryThunk*> LibraryThunksOf(const Program& program);
 
 // For each of the program's library problems, the first thunk to run it, or
 // null.

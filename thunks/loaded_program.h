@@ -2,10 +2,8 @@
 #define XLA_GPU_THUNKS_LOADED_PROGRAM_H_
 
 #include <cstdint>
-#include <deque>
 #include <memory>
 #include <mutex>
-#include <set>
 #include <span>
 #include <utility>
 #include <vector>
@@ -15,7 +13,9 @@
 #include "runtime/allocator.h"
 #include "runtime/counters.h"
 #include "thunks/program.h"
+#include "thunks/program_memory.h"
 #include "thunks/recorded_program.h"
+#include "thunks/recording_pool.h"
 
 namespace xla_gpu {
 
@@ -51,7 +51,7 @@ class LoadedProgram {
   ~LoadedProgram();
 
   // On the device, with only as much workspace as the libraries' plans need.
-  int64_t temporary_bytes() const { return temporary_bytes_; }
+  int64_t temporary_bytes() const { return memory_.temporary_bytes(); }
 
   // Queues one call and returns its results, which are ready in the stream's
   // order. Bad arguments and a lack of memory leave every argument intact.
@@ -66,69 +66,32 @@ class LoadedProgram {
                               Counters& counters);
 
  private:
-  // An argument or a result of one call.
-  struct Operand {
-    DeviceAddress address = 0;
-    const Allocation* allocation = nullptr;  // Null if it cannot be remapped.
-  };
-  // What the calls so far have shown of an argument or a result.
-  struct History {
-    DeviceAddress address = 0;
-    int moves_in_a_row = -1;
-    bool is_remapped = false;
-  };
+  LoadedProgram(const Program& program, RunContext context, Services services);
 
-  // The temporaries that are not in the device's ordinary memory.
-  struct OtherSpaces {
-    Allocation pinned_host;
-    Allocation collective;  // Empty if a group provides it.
-  };
-
-  LoadedProgram(const Program& program, RunContext context)
-      : program_(program), context_(std::move(context)) {}
-
-  void MakeLabels();
   absl::Status LoadKernels();
-  absl::Status AllocateOwnMemory(const Services& services);
-  absl::StatusOr<OtherSpaces> AllocateOtherSpaces() const;
-
-  Allocator& AllocatorFor(MemorySpace space) const;
   absl::Status CheckArguments(std::span<const Argument> arguments) const;
   // `commit` runs once nothing can fail but the program itself.
-  absl::Status Call(std::span<const Operand> operands, Counters& counters,
+  absl::Status Call(std::span<const CallOperand> operands, Counters& counters,
                     Gate commit);
-  absl::Status TimeCall(std::span<const Operand> operands, Counters& counters,
-                        Gate commit, std::vector<ThunkTime>& times);
-  absl::StatusOr<Allocation> TakeTemporaries();
-  absl::Status Launch(RecordedProgram& recording, const Allocation& temporaries,
-                      std::span<const Operand> operands,
+  absl::Status TimeCall(std::span<const CallOperand> operands,
+                        Counters& counters, Gate commit,
+                        std::vector<ThunkTime>& times);
+  absl::Status Launch(RecordedProgram& recording,
+                      const ProgramMemory::Temporaries& temporaries,
+                      std::span<const CallOperand> operands,
                       const Remappings& remappings, Counters& counters,
                       Gate commit);
-  // These two run with `mutex_` held.
-  Remappings ChooseRoutes(std::span<const Operand> operands);
-  absl::StatusOr<std::unique_ptr<RecordedProgram>> TakeRecording(
-      const Remappings& remappings);
+  absl::Status CopyAliasedArguments(std::span<const CallOperand> operands,
+                                    Counters& counters);
 
   const Program& program_;
   const RunContext context_;
   std::vector<std::unique_ptr<LoadedCode>> code_;
   ProgramHandles handles_;
-  int64_t temporary_bytes_ = 0;
-  Allocation constants_;
-  // Calls run in the stream's order, so all can use the same, unless a host
-  // call lets one start in the middle of another.
-  OtherSpaces other_spaces_;
-  DeviceAddress group_memory_ = 0;
-  std::set<int64_t> direct_bindings_;
-  std::vector<Label> result_labels_;
-  Label temporaries_label_;
+  ProgramMemory memory_;
 
-  std::mutex mutex_;
-  std::vector<History> histories_;
-  std::set<int64_t> staged_;
-  bool may_stage_ = true;
-  // Those that no call is using, the one used longest ago first.
-  std::deque<std::unique_ptr<RecordedProgram>> recordings_;
+  std::mutex mutex_;  // For the recordings.
+  RecordingPool recordings_;
 };
 
 }  // namespace xla_gpu

@@ -48,6 +48,12 @@ struct Program {
     MemorySpace space = MemorySpace::kDevice;
   };
 
+  // `operand` counts the arguments and then the results.
+  int64_t OperandBytes(int64_t operand) const {
+    const int64_t result = operand - std::ssize(argument_bytes);
+    return result < 0 ? argument_bytes[operand] : results[result].bytes;
+  }
+
   std::string name;
   Target target;
   std::vector<DeviceCode> code_objects;

@@ -31,10 +31,7 @@ absl::StatusOr<std::unique_ptr<RecordedProgram>> RecordedProgram::Record(
         binding < first_result ? nullptr
                                : &program.results[binding - first_result];
     const int64_t bytes =
-        result != nullptr
-            ? result->bytes
-            : program.argument_bytes[binding -
-                                     RecordContext::kFirstArgumentBinding];
+        program.OperandBytes(binding - RecordContext::kFirstArgumentBinding);
     const BoundAddress own =
         record.Route({first_result + std::ssize(program.results) +
                       std::ssize(recorded->stages_)},

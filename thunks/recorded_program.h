@@ -28,6 +28,12 @@ enum class UpdateMode : uint8_t {
 
 // Where and how programs run. All of it outlives them.
 struct RunContext {
+  Allocator& AllocatorFor(MemorySpace space) const {
+    return space == MemorySpace::kPinnedHost && pinned_allocator != nullptr
+               ? *pinned_allocator
+               : allocator;
+  }
+
   Device& device;
   Allocator& allocator;
   Stream& stream;

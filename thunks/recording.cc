@@ -135,8 +135,7 @@ absl::Status RecordThunks(const ThunkSequence& thunks,
     if (thunk.does_nothing()) continue;
     std::vector<CommandBuffer::Id>& after = dependencies[i];
     for (int64_t& earlier : after) earlier = ids[earlier];
-    const absl::StatusOr<CommandBuffer::Id> id =
-        thunk.Record(context, after, commands);
+    const Thunk::Recorded id = thunk.Record(context, after, commands);
     if (!id.ok()) {
       return absl::Status(
           id.status().code(),

@@ -29,6 +29,10 @@ class Thunk {
     ThunkSequence thunks;
   };
 
+  using After = CommandBuffer::After;
+  // The command that dependants must follow.
+  using Recorded = absl::StatusOr<CommandBuffer::Id>;
+
   virtual ~Thunk() = default;
 
   const std::string& name() const { return name_; }
@@ -47,10 +51,9 @@ class Thunk {
   // nested thunks.
   virtual void Encode(ByteWriter& out) const = 0;
 
-  // The one way to run. Returns the command that dependants must follow.
-  virtual absl::StatusOr<CommandBuffer::Id> Record(
-      const RecordContext& context, CommandBuffer::After after,
-      CommandBuffer& commands) const = 0;
+  // The one way to run.
+  virtual Recorded Record(const RecordContext& context, After after,
+                          CommandBuffer& commands) const = 0;
 
  protected:
   // The uses of `nested` are added to `uses`.
