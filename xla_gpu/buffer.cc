@@ -33,18 +33,12 @@ absl::Status CheckNotDonated(const Buffer& buffer, std::string_view action) {
                       action));
 }
 
-absl::Status Follow(Stream& leader, Stream& follower) {
-  if (&leader == &follower) return absl::OkStatus();
-  ASSIGN_OR_RETURN(const std::unique_ptr<Event> event, leader.RecordEvent());
-  return follower.WaitFor(*event);
-}
-
 // The source's stream waits for the copy too, since its later work may reuse
 // the memory.
 absl::Status CopyBetween(Stream& from, Stream& to, const CopyOperation& copy) {
-  RETURN_IF_ERROR(Follow(from, to));
+  RETURN_IF_ERROR(to.Follow(from));
   RETURN_IF_ERROR(to.Enqueue(copy));
-  return Follow(to, from).ok() ? absl::OkStatus() : to.Synchronize();
+  return from.Follow(to).ok() ? absl::OkStatus() : to.Synchronize();
 }
 
 Timeline::Watched WatchedFor(const Completion& input) {

@@ -71,7 +71,8 @@ std::string MachineOf(const Target& target) {
               : "");
 }
 
-// The paths of files say nothing about the program.
+// Paths say nothing about the program, and a file must not choose where its
+// loader reads and writes.
 bool IsStored(const OptionInfo& option) {
   return option.affects_compiling && option.name != "dump_to" &&
          option.name != "kernel_cache" && option.name != "tuning_spec";
@@ -205,7 +206,8 @@ std::string WriteExecutableFile(const Compilation& compilation) {
 
 absl::StatusOr<Compilation> ReadExecutableFile(std::string_view file,
                                                std::string_view file_name,
-                                               const Target& target) {
+                                               const Target& target,
+                                               Recompile recompile) {
   ASSIGN_OR_RETURN(const Contents contents, Unwrap(file, file_name));
   if (contents.architecture != target.architecture) {
     const auto describe = [](std::string_view name,
@@ -229,7 +231,16 @@ absl::StatusOr<Compilation> ReadExecutableFile(std::string_view file,
   }
   ASSIGN_OR_RETURN(const auto module,
                    ParseModule(std::string(contents.hlo), file_name));
-  return CompileFor(*module, target, options);
+  return recompile(*module, options);
+}
+
+absl::StatusOr<Compilation> ReadExecutableFile(std::string_view file,
+                                               std::string_view file_name,
+                                               const Target& target) {
+  return ReadExecutableFile(file, file_name, target,
+                            [&](const Module& module, const Options& options) {
+                              return CompileFor(module, target, options);
+                            });
 }
 
 absl::StatusOr<std::string_view> HloInExecutableFile(

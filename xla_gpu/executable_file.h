@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "target/target.h"
 #include "xla_gpu/compilation.h"
@@ -17,7 +18,16 @@ bool IsExecutableFile(std::string_view contents);
 
 std::string WriteExecutableFile(const Compilation& compilation);
 
-// Compiles the HLO again if this release or this processor cannot use the code.
+// How to compile a stored module, with the options that were stored with it.
+using Recompile = absl::FunctionRef<absl::StatusOr<Compilation>(
+    const Module&, const Options&)>;
+
+// Compiles the HLO again if this release or this processor cannot use the code:
+// with `recompile`, or else for `target` as it is.
+absl::StatusOr<Compilation> ReadExecutableFile(std::string_view file,
+                                               std::string_view file_name,
+                                               const Target& target,
+                                               Recompile recompile);
 absl::StatusOr<Compilation> ReadExecutableFile(std::string_view file,
                                                std::string_view file_name,
                                                const Target& target);

@@ -7,10 +7,8 @@
 #include <numeric>
 #include <set>
 
-#include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "base/status_macros.h"
-#include "xla_gpu/executable_file.h"
 #include "xla_gpu/group_states.h"
 
 namespace xla_gpu {
@@ -36,32 +34,7 @@ absl::Status CheckOptions(const GroupOptions& options, int64_t clients) {
   return absl::OkStatus();
 }
 
-bool HasCollectives(const Program& program) {
-  return std::ranges::count(program.library_problems, Library::kCollectives,
-                            &Program::LibraryProblem::library) != 0;
-}
-
-// Two of one shape differ only in their names.
-void AppendOrderOfCollectives(const ThunkSequence& thunks, std::string& out) {
-  for (const auto& thunk : thunks) {
-    if (!thunk->holds_collective()) continue;
-    absl::StrAppend(&out, " ", thunk->name());
-    for (const Thunk::Nested& part : thunk->nested())
-      AppendOrderOfCollectives(part.thunks, out);
-  }
-}
-
 }  // namespace
-
-std::string IdentifyProgram(const Program& program) {
-  std::string collectives;
-  for (const Program::LibraryProblem& problem : program.library_problems) {
-    if (problem.library == Library::kCollectives) collectives += problem.bytes;
-  }
-  AppendOrderOfCollectives(program.thunks, collectives);
-  return absl::StrFormat("%s (%08x)", program.name,
-                         std::hash<std::string>()(collectives) & UINT32_MAX);
-}
 
 Group::State::State(std::vector<Client> clients, const GroupOptions& options,
                     std::chrono::milliseconds timeout)
@@ -110,15 +83,6 @@ absl::StatusOr<std::chrono::milliseconds> Group::State::CheckClients(
   return timeout;
 }
 
-absl::Status Group::State::CheckDeviceCount(std::string_view name,
-                                            int64_t count) const {
-  if (count == size()) return absl::OkStatus();
-  return absl::InvalidArgumentError(absl::StrFormat(
-      "%s is for %d devices, but the group has %d. The module's "
-      "'replica_count' times its 'num_partitions' must be the group's size.",
-      name, count, size()));
-}
-
 absl::StatusOr<Group::State::Turn> Group::State::TakeTurn() const {
   if (RankThreads::IsInTask()) {
     return absl::FailedPreconditionError(
@@ -132,93 +96,6 @@ absl::StatusOr<Group::State::Turn> Group::State::TakeTurn() const {
   turn.reserve(mutexes.size());
   for (std::mutex* mutex : mutexes) turn.emplace_back(*mutex);
   return turn;
-}
-
-absl::StatusOr<GroupExecutable> Group::State::Install(
-    const std::shared_ptr<State>& group, absl::StatusOr<Compilation> compiled) {
-  if (compiled.ok()) compiled = group->client(0).Adapt(*std::move(compiled));
-  ASSIGN_OR_RETURN(const Turn turn, group->TakeTurn());
-  if (!compiled.ok()) {
-    group->peers
-        .Exchange("compiling",
-                  FailureOfRank(group->members[0].rank, compiled.status()))
-        .IgnoreError();
-    return compiled.status();
-  }
-  const std::string step =
-      absl::StrCat("loading ", IdentifyProgram(compiled->program), " on ",
-                   group->clients[0].platform());
-  RETURN_IF_ERROR(group->peers.Exchange(step, "").status());
-  const auto compilation =
-      std::make_shared<const Compilation>(*std::move(compiled));
-  ASSIGN_OR_RETURN(std::unique_ptr<GroupProgram> loaded,
-                   group->Load(compilation));
-  Executable::Info info = loaded->executables[0]->info();
-  return GroupExecutable(std::make_shared<GroupExecutable::State>(
-      group, compilation, std::move(info), std::move(loaded)));
-}
-
-// Other processes cannot be told to connect again, but a single one can.
-absl::Status Group::State::Connect() {
-  if (session != nullptr) {
-    const absl::Status health = session->CheckHealth();
-    if (!health.ok() && peers.exist()) session->Fail(health);
-    if (health.ok() || peers.exist()) return health;
-    session.reset();
-  }
-  ASSIGN_OR_RETURN(session, GroupSession::Connect(members, peers, *threads));
-  return absl::OkStatus();
-}
-
-absl::StatusOr<std::unique_ptr<GroupProgram>> Group::State::Load(
-    const std::shared_ptr<const Compilation>& compilation) {
-  auto loaded = std::make_unique<GroupProgram>();
-  loaded->memories.resize(members.size());
-  loaded->executables.resize(members.size());
-  const auto load = [&](int64_t index) {
-    return LoadOn(index, compilation, *loaded);
-  };
-  if (!HasCollectives(compilation->program)) {
-    RETURN_IF_ERROR(FirstFailureOf(members, threads->Run(load)));
-    return loaded;
-  }
-  RETURN_IF_ERROR(Connect());
-  loaded->session = session;
-  // A failure in this step still leaves no rank waiting.
-  const auto allocate = [&](int64_t index) -> absl::Status {
-    // Loading may block a device, which earlier collectives must not be on.
-    RETURN_IF_ERROR(members[index].stream->Synchronize());
-    ASSIGN_OR_RETURN(loaded->memories[index],
-                     session->communicator(index).Allocate(
-                         compilation->program.collective_bytes));
-    return absl::OkStatus();
-  };
-  RETURN_IF_ERROR(session->Agree(
-      "allocating", FirstFailureOf(members, threads->Run(allocate))));
-  threads->Run([&](int64_t index) {
-    const absl::Status begun = session->Begin(index);
-    return session->End(index, begun.ok() ? load(index) : begun);
-  });
-  RETURN_IF_ERROR(session->Agree("warming up", session->CheckHealth()));
-  return loaded;
-}
-
-absl::Status Group::State::LoadOn(
-    int64_t index, const std::shared_ptr<const Compilation>& compilation,
-    GroupProgram& loaded) const {
-  RankServices services = {.rank = members[index].rank};
-  if (CollectiveMemory* memory = loaded.memories[index].get()) {
-    services.collective_memory = memory->address();
-    services.plan = [&, memory](std::string_view problem)
-        -> absl::StatusOr<std::unique_ptr<LibraryCall>> {
-      ASSIGN_OR_RETURN(const Collective collective,
-                       DecodeCollective(problem, size()));
-      return loaded.session->communicator(index).Plan(collective, *memory);
-    };
-  }
-  ASSIGN_OR_RETURN(loaded.executables[index],
-                   client(index).Load(compilation, &services));
-  return absl::OkStatus();
 }
 
 absl::StatusOr<Group> Group::Create(std::vector<Client> clients,
@@ -240,32 +117,5 @@ absl::StatusOr<Group> Group::Create(std::vector<Client> clients,
 int64_t Group::size() const { return state_->size(); }
 
 std::span<const Client> Group::clients() const { return state_->clients; }
-
-absl::StatusOr<GroupExecutable> Group::Compile(const Module& module,
-                                               const Options& options) const {
-  const auto compile = [&]() -> absl::StatusOr<Compilation> {
-    RETURN_IF_ERROR(
-        state_->CheckDeviceCount(module.name(), module.device_count()));
-    const Client::State& client = state_->client(0);
-    Options usable = options;
-    client.library_plans->DropMissing(usable);
-    return CompileFor(module, client.device->target(), usable);
-  };
-  return State::Install(state_, compile());
-}
-
-absl::StatusOr<GroupExecutable> Group::Load(std::string_view contents,
-                                            std::string_view file_name) const {
-  const auto read = [&]() -> absl::StatusOr<Compilation> {
-    ASSIGN_OR_RETURN(Compilation compilation,
-                     ReadExecutableFile(contents, file_name,
-                                        state_->client(0).device->target()));
-    const Program& program = compilation.program;
-    RETURN_IF_ERROR(state_->CheckDeviceCount(
-        file_name, program.replicas * program.partitions));
-    return compilation;
-  };
-  return State::Install(state_, read());
-}
 
 }  // namespace xla_gpu

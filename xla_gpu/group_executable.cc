@@ -5,6 +5,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "base/status_macros.h"
+#include "xla_gpu/exceptions.h"
 #include "xla_gpu/executable_file.h"
 #include "xla_gpu/group_states.h"
 
@@ -73,12 +74,16 @@ absl::StatusOr<std::vector<std::vector<Buffer>>> GroupExecutable::Run(
     Completion done;
     if (own.done == nullptr) own.done = &done;
     bool has_voted = false;
-    auto ran = state->loaded->executables[index]->state_->Run(
-        arguments[index], own, [&] {
-          has_voted = true;
-          RETURN_IF_ERROR(ballot.Vote(index, absl::OkStatus(), judge));
-          return session == nullptr ? absl::OkStatus() : session->Begin(index);
-        });
+    const auto gate = [&] {
+      has_voted = true;
+      RETURN_IF_ERROR(ballot.Vote(index, absl::OkStatus(), judge));
+      return session == nullptr ? absl::OkStatus() : session->Begin(index);
+    };
+    // The other ranks must hear of a failure of any kind.
+    auto ran = CatchExceptions([&] {
+      return state->loaded->executables[index]->state_->Run(arguments[index],
+                                                            own, gate);
+    });
     if (!has_voted) return ballot.Vote(index, ran.status(), judge);
     RETURN_IF_ERROR(ballot.verdict());
     if (ran.ok()) results[index] = std::move(*ran);

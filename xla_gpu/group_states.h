@@ -48,6 +48,11 @@ struct Group::State {
   // Waits until no other call of any group is queuing work on the clients.
   absl::StatusOr<Turn> TakeTurn() const;
 
+  absl::StatusOr<Compilation> Compile(const Module& module,
+                                      const Options& options) const;
+  absl::StatusOr<Compilation> Read(std::string_view contents,
+                                   std::string_view file_name) const;
+  // Takes a failure too, since the other processes must hear of it.
   static absl::StatusOr<GroupExecutable> Install(
       const std::shared_ptr<State>& group,
       absl::StatusOr<Compilation> compiled);

@@ -1,7 +1,10 @@
 #include "xla_gpu/group_threads.h"
 
-#include <system_error>
 #include <utility>
+
+#include "base/status_macros.h"
+#include "runtime/threads.h"
+#include "xla_gpu/exceptions.h"
 
 namespace xla_gpu {
 namespace {
@@ -10,7 +13,7 @@ thread_local bool is_in_task = false;
 
 absl::Status RunTask(RankThreads::Task task, int64_t index) {
   is_in_task = true;
-  absl::Status outcome = task(index);
+  absl::Status outcome = CatchExceptions([&] { return task(index); });
   is_in_task = false;
   return outcome;
 }
@@ -20,14 +23,12 @@ absl::Status RunTask(RankThreads::Task task, int64_t index) {
 absl::StatusOr<std::unique_ptr<RankThreads>> RankThreads::Start(int64_t count) {
   std::unique_ptr<RankThreads> threads(new RankThreads(count));
   threads->threads_.reserve(count);
-  try {
-    for (int64_t index = 1; index < count; ++index) {
-      threads->threads_.emplace_back(&RankThreads::Work, threads.get(), index);
-    }
-  } catch (const std::system_error&) {
-    return absl::ResourceExhaustedError(
-        "cannot start a thread for each device of a group. Raise the limit on "
-        "processes (`ulimit -u`) or on address space (`ulimit -v`).");
+  for (int64_t index = 1; index < count; ++index) {
+    ASSIGN_OR_RETURN(
+        std::thread thread,
+        StartThread("for each device of a group",
+                    [self = threads.get(), index] { self->Work(index); }));
+    threads->threads_.push_back(std::move(thread));
   }
   return threads;
 }

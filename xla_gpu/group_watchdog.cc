@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <optional>
 #include <string_view>
-#include <system_error>
 #include <utility>
 
 #include "absl/strings/str_format.h"
 #include "base/status_macros.h"
+#include "runtime/threads.h"
 
 namespace xla_gpu {
 namespace {
@@ -28,13 +28,9 @@ absl::StatusOr<std::unique_ptr<Watchdog>> Watchdog::Start(
       new Watchdog(peers, std::move(fail), subjects[0].member.timeout));
   for (const Subject& subject : subjects)
     watchdog->tracks_.push_back({subject});
-  try {
-    watchdog->thread_ = std::thread(&Watchdog::Watch, watchdog.get());
-  } catch (const std::system_error&) {
-    return absl::ResourceExhaustedError(
-        "cannot start a thread to watch the collectives. Raise the limit on "
-        "processes (`ulimit -u`) or on address space (`ulimit -v`).");
-  }
+  ASSIGN_OR_RETURN(watchdog->thread_,
+                   StartThread("to watch the collectives",
+                               [self = watchdog.get()] { self->Watch(); }));
   return watchdog;
 }
 

@@ -6,6 +6,7 @@
 #include <mutex>
 #include <optional>
 #include <set>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -46,6 +47,17 @@ struct Client::State : std::enable_shared_from_this<State> {
   Allocator& AllocatorFor(MemorySpace space) const {
     return space == MemorySpace::kPinnedHost ? *pinned_allocator : *allocator;
   }
+
+  // For this device, without the libraries that have proved to be missing.
+  absl::StatusOr<Compilation> Compile(
+      const Module& module, Options chosen,
+      std::span<const UserPass> passes = {}) const;
+  // The same, but this device takes the place of all that `module` is for.
+  absl::StatusOr<Compilation> CompileAlone(
+      const Module& module, const Options& chosen,
+      std::span<const UserPass> passes = {}) const;
+  // The options of a stored executable, with this client's kernel cache.
+  Options WithOwnCache(Options stored) const;
 
   // Compiles it again without any library that is missing or declines.
   absl::StatusOr<Compilation> Adapt(Compilation compilation) const;

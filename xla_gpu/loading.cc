@@ -115,28 +115,39 @@ absl::Status WarmUpCollective(const LibraryCall& call,
   return ran;
 }
 
-absl::Status WarmUpCollectives(const ThunkSequence& thunks,
+absl::Status WarmUpCollectives(const Program& program,
                                const LoadedProgram::Services& services,
                                Stream& stream) {
-  for (const auto& thunk : thunks) {
+  for (const LibraryThunk* thunk : LibraryThunksOf(program)) {
     if (!thunk->holds_collective()) continue;
-    for (const Thunk::Nested& part : thunk->nested()) {
-      RETURN_IF_ERROR(WarmUpCollectives(part.thunks, services, stream));
-    }
-    const auto* call = dynamic_cast<const LibraryThunk*>(thunk.get());
-    // Recording refuses a problem that does not exist.
-    if (call == nullptr || call->problem() < 0 ||
-        call->problem() >= std::ssize(services.library_calls)) {
-      continue;
-    }
-    RETURN_IF_ERROR(WarmUpCollective(*services.library_calls[call->problem()],
-                                     *call, services.collective_memory,
+    RETURN_IF_ERROR(WarmUpCollective(*services.library_calls[thunk->problem()],
+                                     *thunk, services.collective_memory,
                                      stream));
   }
   return absl::OkStatus();
 }
 
 }  // namespace
+
+absl::StatusOr<Compilation> Client::State::Compile(
+    const Module& module, Options chosen,
+    std::span<const UserPass> passes) const {
+  library_plans->DropMissing(chosen);
+  return CompileFor(module, device->target(), chosen, passes);
+}
+
+absl::StatusOr<Compilation> Client::State::CompileAlone(
+    const Module& module, const Options& chosen,
+    std::span<const UserPass> passes) const {
+  if (module.device_count() <= 1) return Compile(module, chosen, passes);
+  ASSIGN_OR_RETURN(const std::unique_ptr<Module> whole, ForOneDevice(module));
+  return Compile(*whole, chosen, passes);
+}
+
+Options Client::State::WithOwnCache(Options stored) const {
+  stored.kernel_cache = options.kernel_cache;
+  return stored;
+}
 
 absl::StatusOr<Compilation> Client::State::Adapt(
     Compilation compilation) const {
@@ -185,7 +196,7 @@ absl::StatusOr<Executable> Client::State::Load(
       ASSIGN_OR_RETURN(call, library_plans->Find(program, *thunk));
     }
   }
-  RETURN_IF_ERROR(WarmUpCollectives(program.thunks, services, *stream));
+  RETURN_IF_ERROR(WarmUpCollectives(program, services, *stream));
   const RunContext context = {
       *device,
       *allocator,
@@ -214,27 +225,25 @@ absl::StatusOr<Executable> Client::Compile(const Module& module) const {
 absl::StatusOr<Executable> Client::Compile(
     const Module& module, const Options& options,
     std::span<const UserPass> passes) const {
-  if (module.device_count() > 1) {
-    ASSIGN_OR_RETURN(const std::unique_ptr<Module> whole, ForOneDevice(module));
-    return Compile(*whole, options, passes);
-  }
-  Options usable = options;
-  state_->library_plans->DropMissing(usable);
-  ASSIGN_OR_RETURN(
-      Compilation compilation,
-      CompileFor(module, state_->device->target(), usable, passes));
+  ASSIGN_OR_RETURN(Compilation compilation,
+                   state_->CompileAlone(module, options, passes));
   return state_->LoadAlone(std::move(compilation));
 }
 
 absl::StatusOr<Executable> Client::Load(std::string_view contents,
                                         std::string_view file_name) const {
+  const auto recompile = [&](const Module& module, const Options& stored) {
+    return state_->CompileAlone(module, state_->WithOwnCache(stored));
+  };
   ASSIGN_OR_RETURN(
       Compilation compilation,
-      ReadExecutableFile(contents, file_name, state_->device->target()));
+      ReadExecutableFile(contents, file_name, target(), recompile));
+  compilation.options = state_->WithOwnCache(compilation.options);
+  // Code for one of several devices is of no use alone.
   if (compilation.info.replicas * compilation.info.partitions > 1) {
     ASSIGN_OR_RETURN(const std::unique_ptr<Module> module,
                      SourceOf(compilation));
-    return Compile(*module, compilation.options);
+    ASSIGN_OR_RETURN(compilation, recompile(*module, compilation.options));
   }
   return state_->LoadAlone(std::move(compilation));
 }

@@ -1,4 +1,5 @@
 #include <chrono>
+#include <stdexcept>
 #include <string>
 #include <thread>
 #include <vector>
@@ -90,6 +91,21 @@ TEST_P(FaultsTest, AFailingCustomCallFailsAllAndTheGroupRecovers) {
   OnVisit([](int) { return absl::OkStatus(); });
   EXPECT_TRUE(AllAre(RunOnOnes(group, visit), 16));
   EXPECT_TRUE(AllAre(RunOnOnes(group, sum), 4));
+}
+
+TEST_P(FaultsTest, AnExceptionOnOneRankFailsAllAndTheGroupRecovers) {
+  ASSERT_OK_AND_ASSIGN(const Group group, OpenGroup());
+  ASSERT_OK_AND_ASSIGN(const auto visit, CompileBody(group, kSumWithVisit));
+  // The first runs on the caller's thread, and the others on the group's.
+  for (const int thrower : {0, 2}) {
+    OnVisit([thrower](int rank) {
+      if (rank == thrower) throw std::runtime_error("no luck");
+      return absl::OkStatus();
+    });
+    EXPECT_TRUE(AllFailWith(RunOnOnes(group, visit), "no luck"));
+  }
+  OnVisit([](int) { return absl::OkStatus(); });
+  EXPECT_TRUE(AllAre(RunOnOnes(group, visit), 16));
 }
 
 // The others wait in a loop that the host drives.

@@ -12,6 +12,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/strings/substitute.h"
 #include "tests/group/folder_store.h"
 #include "tests/group/group_fixture.h"
 
@@ -64,6 +65,22 @@ TEST_P(HalvesTest, SurviveDifferentProgramsAndABadFirstRun) {
     if (half == 1) arguments[1].clear();
     EXPECT_TRUE(FailsWith(sum.Run(arguments), "rank 3 failed"));
     for (int i = 0; i < 3; ++i) EXPECT_TRUE(AllAre(RunOnOnes(group, sum), 4));
+  });
+}
+
+TEST_P(HalvesTest, RefuseTheSameCollectivesInAnotherOrder) {
+  constexpr std::string_view kBody = R"(
+      x = s32[2] parameter(0)
+      a = s32[2] all-reduce(x), replica_groups={}, to_apply=add_s32
+      b = s32[2] all-reduce(a), replica_groups={{0,1},{2,3}}, to_apply=add_s32
+      c = s32[2] all-reduce(b), replica_groups=$0, to_apply=add_s32
+      ROOT d = s32[2] all-reduce(c), replica_groups=$1, to_apply=add_s32)";
+  const std::string first = absl::Substitute(kBody, "{}", "{{0,1},{2,3}}");
+  const std::string second = absl::Substitute(kBody, "{{0,1},{2,3}}", "{}");
+  OnBoth([&](int half, const Group& group) {
+    EXPECT_TRUE(FailsWith(CompileBody(group, half == 0 ? first : second),
+                          "the same calls in the same order"));
+    EXPECT_OK(CompileBody(group, first));
   });
 }
 

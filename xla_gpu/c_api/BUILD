@@ -1,4 +1,4 @@
-load("@rules_cc//cc:defs.bzl", "cc_library")
+load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
 
 package(default_visibility = ["//visibility:public"])
 
@@ -27,4 +27,14 @@ cc_library(
         "//xla_gpu/compiler",
     ],
     alwayslink = True,
+)
+
+cc_test(
+    name = "c_api_test",
+    srcs = ["c_api_test.cc"],
+    deps = [
+        ":c_api",
+        "//base:test_macros",
+        "//xla_gpu",
+    ],
 )

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/status_macros.h"
+#include "xla_gpu/exceptions.h"
 
 namespace xla_gpu {
 namespace {
@@ -23,7 +24,7 @@ struct ErrorHandle : XlaGpuError {
   std::string message_text;
 };
 
-// Reporting it must not allocate.
+// For when even an error cannot be allocated.
 constexpr XlaGpuError kOutOfMemory = {"RESOURCE_EXHAUSTED",
                                       "the host is out of memory."};
 
@@ -68,7 +69,7 @@ XlaGpuStats StatsOf(const Executable::Info& info) {
 
 const XlaGpuError* Attempt(absl::FunctionRef<absl::Status()> body) {
   try {
-    const absl::Status status = body();
+    const absl::Status status = CatchExceptions(body);
     return status.ok() ? nullptr : new ErrorHandle(status);
   } catch (const std::bad_alloc&) {
     return &kOutOfMemory;

@@ -74,8 +74,8 @@ const XlaGpuBytes* MakeBytes(std::string bytes);
 
 XlaGpuStats StatsOf(const Executable::Info& info);
 
-// Runs `body`, and returns its error or null. No exception may reach C, so an
-// exhausted heap is an error too.
+// Runs `body`, and returns its error or null. No exception may reach C, so
+// each is an error too.
 const XlaGpuError* Attempt(absl::FunctionRef<absl::Status()> body);
 
 absl::StatusOr<Options> WithOptions(Options options,

@@ -20,11 +20,7 @@ namespace {
 
 // The numbers of the fields that are read, by message.
 enum CompileOptionsField : uint8_t { kBuildOptions = 3, kOverrides = 7 };
-enum BuildOptionsField : uint8_t {
-  kDebugOptions = 3,
-
-  kDeviceAssignment = 9
-};
+enum BuildOptionsField : uint8_t { kDebugOptions = 3, kDeviceAssignment = 9 };
 enum DebugOptionsField : uint8_t { kDumpTo = 109 };
 enum DeviceAssignmentField : uint8_t { kPartitionDevices = 3 };
 enum PartitionDevicesField : uint8_t { kIds = 1 };

@@ -51,6 +51,7 @@ double TermCount(const Instruction& product) {
 // How often `instruction` applies its callee.
 double ApplicationCount(const Instruction& instruction) {
   switch (instruction.opcode()) {
+    case Opcode::kCustomCall:
     case Opcode::kFusion:
       return 1;
     case Opcode::kScatter:

@@ -1,7 +1,5 @@
 #include "xla_gpu/pjrt/entry.h"
 
-#include <exception>
-#include <new>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -29,20 +27,6 @@ void CallWhenReady(const PJRT_Event_OnReady_Args& args) {
 
 PJRT_Error* ToError(absl::Status status) {
   return status.ok() ? nullptr : new PJRT_Error{std::move(status)};
-}
-
-PJRT_Error* CurrentExceptionToError() {
-  try {
-    throw;
-  } catch (const std::bad_alloc&) {
-    return ToError(absl::ResourceExhaustedError(
-        "out of memory on the host. Free some, or use smaller arrays."));
-  } catch (const std::exception& exception) {
-    return ToError(absl::InternalError(
-        absl::StrCat("unexpected exception in xla_gpu: ", exception.what())));
-  } catch (...) {
-    return ToError(absl::InternalError("unexpected exception in xla_gpu."));
-  }
 }
 
 PJRT_Error* OldCallerError() {

@@ -8,6 +8,7 @@
 #include "absl/status/status.h"
 #include "xla/pjrt/c/pjrt_c_api.h"
 #include "xla_gpu/completion.h"
+#include "xla_gpu/exceptions.h"
 
 // What all functions of the PJRT table share: errors, events, and the way in
 // from C.
@@ -26,8 +27,6 @@ namespace xla_gpu::pjrt {
 
 // Null for success.
 PJRT_Error* ToError(absl::Status status);
-// For use in a `catch` block.
-PJRT_Error* CurrentExceptionToError();
 PJRT_Error* OldCallerError();
 
 // Calls `kFunction`, which takes `Args&` and returns a status or nothing.
@@ -43,7 +42,7 @@ PJRT_Error* Enter(Args* args) noexcept {
       return ToError(kFunction(*args));
     }
   } catch (...) {
-    return CurrentExceptionToError();
+    return ToError(CurrentExceptionToStatus());
   }
 }
 

@@ -9,8 +9,8 @@
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
 #include "xla_gpu/custom_call.h"
+#include "xla_gpu/exceptions.h"
 #include "xla_gpu/pjrt/client.h"
-#include "xla_gpu/pjrt/entry.h"
 #include "xla_gpu/pjrt/loaded_module.h"
 
 namespace xla_gpu::pjrt {
@@ -43,12 +43,7 @@ using Receiver = void (*)(bool failed, const char* text);
 
 template <typename Question>
 void Answer(Receiver receiver, const Question& question) noexcept {
-  absl::StatusOr<std::string> answer;
-  try {
-    answer = question();
-  } catch (...) {
-    answer = std::unique_ptr<PJRT_Error>(CurrentExceptionToError())->status;
-  }
+  const absl::StatusOr<std::string> answer = CatchExceptions(question);
   if (answer.ok()) return receiver(false, answer->c_str());
   receiver(true, std::string(answer.status().message()).c_str());
 }
