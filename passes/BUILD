@@ -6,14 +6,18 @@ cc_library(
     name = "passes",
     srcs = [
         "building.cc",
+        "inlining.cc",
         "pipeline.cc",
         "rewrite.cc",
+        "side_effects.cc",
     ],
     hdrs = [
         "building.h",
+        "inlining.h",
         "pass.h",
         "pipeline.h",
         "rewrite.h",
+        "side_effects.h",
     ],
     deps = [
         "//base",

@@ -3,7 +3,10 @@
 #include <algorithm>
 #include <cstdint>
 #include <ranges>
+#include <span>
+#include <unordered_set>
 #include <utility>
+#include <vector>
 
 #include "hlo/patterns/attention.h"
 #include "hlo/patterns/problems.h"
@@ -57,10 +60,6 @@ bool RewriteComputation(Computation& computation, const RewriteRule& rule) {
   return true;
 }
 
-bool IsScalar(const Shape& shape) {
-  return shape.is_array() && shape.rank() == 0;
-}
-
 }  // namespace
 
 bool RewriteInstructions(Module& module, const RewriteRule& rule) {
@@ -97,8 +96,8 @@ absl::StatusOr<bool> TryRewriteInstructions(
 const Literal* SplatValue(const Instruction& x) {
   const Instruction& source =
       x.opcode() == Opcode::kBroadcast ? *x.operand(0) : x;
-  if (source.opcode() != Opcode::kConstant || !IsScalar(source.shape()) ||
-      !IsComputable(source.shape().type())) {
+  if (source.opcode() != Opcode::kConstant || !source.shape().is_array() ||
+      source.shape().rank() != 0 || !IsComputable(source.shape().type())) {
     return nullptr;
   }
   return &source.attrs<ConstantAttrs>().value;
@@ -135,102 +134,12 @@ bool RemoveUnneeded(Computation& computation,
       [&](const Instruction& x) { return !is_needed[x.id()]; });
 }
 
-std::vector<Instruction*> MappedOperands(
-    const Instruction& instruction, const std::vector<Instruction*>& copies) {
-  std::vector<Instruction*> operands;
-  operands.reserve(instruction.operand_count());
-  for (const Instruction* operand : instruction.operands()) {
-    operands.push_back(copies[operand->id()]);
-  }
-  return operands;
-}
-
-Instruction* InlineComputation(const Computation& callee,
-                               std::span<Instruction* const> arguments,
-                               Computation& caller) {
-  std::vector<Instruction*> copies(callee.id_limit());
-  for (const Instruction* original : callee.instructions()) {
-    copies[original->id()] =
-        original->opcode() == Opcode::kParameter
-            ? arguments[original->attrs<ParameterAttrs>().number]
-            : caller.AddClone(*original, MappedOperands(*original, copies));
-  }
-  return copies[callee.root()->id()];
-}
-
-bool IsScalarFunction(const Computation& computation) {
-  return std::ranges::all_of(
-      computation.instructions(), [](const Instruction* x) {
-        switch (x->opcode()) {
-          case Opcode::kTuple:
-          case Opcode::kGetTupleElement:
-            return true;
-          case Opcode::kParameter:
-          case Opcode::kConstant:
-          case Opcode::kReshape:
-          case Opcode::kBroadcast:
-          case Opcode::kBitcastConvert:
-            return IsScalar(x->shape());
-          default:
-            return IsElementwise(x->opcode()) && IsScalar(x->shape());
-        }
-      });
-}
-
-Instruction* ApplyToArrays(HloBuilder& builder, const Computation& function,
-                           std::span<Instruction* const> arguments,
-                           const Dims& dims) {
-  std::vector<Instruction*> copies(function.id_limit());
-  for (const Instruction* x : function.instructions()) {
-    std::vector<Instruction*> operands = MappedOperands(*x, copies);
-    Instruction*& copy = copies[x->id()];
-    switch (x->opcode()) {
-      case Opcode::kParameter:
-        copy = arguments[x->attrs<ParameterAttrs>().number];
-        break;
-      case Opcode::kConstant:
-        copy = builder.Splat(x->literal(), dims);
-        break;
-      case Opcode::kTuple:
-        copy = builder.Tuple(std::move(operands));
-        break;
-      case Opcode::kGetTupleElement:
-        copy = builder.GetTupleElement(operands[0], TupleIndexOf(*x));
-        break;
-      case Opcode::kReshape:
-      case Opcode::kBroadcast:
-        copy = operands[0];
-        break;
-      default:
-        copy = builder.Add(x->opcode(), Shape(x->shape().type(), dims),
-                           std::move(operands), x->attributes());
-    }
-  }
-  return copies[function.root()->id()];
-}
-
 Instruction* ConvertToClassOf(HloBuilder& builder, Instruction* x,
                               ElementType type) {
   const ElementType own = x->shape().type();
   return IsFloat(own) == IsFloat(type) && IsInteger(own) == IsInteger(type)
              ? x
              : builder.Convert(x, type);
-}
-
-SideEffects::SideEffects(const Module& module) {
-  for (const Computation* computation : module.Computations()) {
-    if (std::ranges::any_of(computation->instructions(),
-                            [&](const Instruction* x) { return In(*x); })) {
-      computations_.insert(computation);
-    }
-  }
-}
-
-bool SideEffects::In(const Instruction& instruction) const {
-  return instruction.HasSideEffect() ||
-         std::ranges::any_of(instruction.callees(), [&](const Computation* c) {
-           return computations_.contains(c);
-         });
 }
 
 }  // namespace xla_gpu

@@ -3,14 +3,13 @@
 
 #include <cstdint>
 #include <functional>
-#include <span>
-#include <unordered_set>
-#include <vector>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "hlo/builder.h"
 #include "hlo/module.h"
+#include "passes/inlining.h"
+#include "passes/side_effects.h"
 
 namespace xla_gpu {
 
@@ -51,40 +50,10 @@ Instruction* LookThroughTuple(Instruction& x);
 bool RemoveUnneeded(Computation& computation,
                     absl::FunctionRef<bool(const Instruction&)> must_stay);
 
-// The operands of `instruction` among `copies`, which go by instruction id.
-std::vector<Instruction*> MappedOperands(
-    const Instruction& instruction, const std::vector<Instruction*>& copies);
-
-// Copies the instructions of `callee` into `caller`, with `arguments` for its
-// parameters, and returns the copy of its root.
-Instruction* InlineComputation(const Computation& callee,
-                               std::span<Instruction* const> arguments,
-                               Computation& caller);
-
-// Whether `computation` does only element-wise work on scalars.
-bool IsScalarFunction(const Computation& computation);
-
-// Applies `function`, a scalar function, at each index of `arguments`, which
-// are arrays of `dims`.
-Instruction* ApplyToArrays(HloBuilder& builder, const Computation& function,
-                           std::span<Instruction* const> arguments,
-                           const Dims& dims);
-
 // `x` if it is of the same class as `type`, be that float, integer or pred.
 // Otherwise `x` converted to `type`.
 Instruction* ConvertToClassOf(HloBuilder& builder, Instruction* x,
                               ElementType type);
-
-// Knows which instructions have a side effect, in their callees too.
-class SideEffects {
- public:
-  explicit SideEffects(const Module& module);
-
-  bool In(const Instruction& instruction) const;
-
- private:
-  std::unordered_set<const Computation*> computations_;
-};
 
 }  // namespace xla_gpu
 

@@ -8,9 +8,10 @@
 #include <vector>
 
 #include "base/status_macros.h"
+#include "hlo/builder.h"
 #include "hlo/math/array.h"
 #include "hlo/patterns/control_flow.h"
-#include "passes/rewrite.h"
+#include "passes/inlining.h"
 
 namespace xla_gpu {
 namespace {

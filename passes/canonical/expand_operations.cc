@@ -9,6 +9,7 @@
 #include "hlo/patterns/transfers.h"
 #include "passes/building.h"
 #include "passes/canonical/expand_batch_norm.h"
+#include "passes/inlining.h"
 #include "passes/rewrite.h"
 
 namespace xla_gpu {

@@ -10,7 +10,7 @@
 #include "hlo/collectives.h"
 #include "hlo/key_encoding.h"
 #include "hlo/patterns/contraction.h"
-#include "passes/rewrite.h"
+#include "passes/side_effects.h"
 
 namespace xla_gpu {
 namespace {

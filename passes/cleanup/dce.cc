@@ -1,6 +1,7 @@
 #include "passes/cleanup/dce.h"
 
 #include "passes/rewrite.h"
+#include "passes/side_effects.h"
 
 namespace xla_gpu {
 namespace {

@@ -9,6 +9,7 @@
 #include "hlo/collectives.h"
 #include "hlo/evaluator/evaluator.h"
 #include "passes/building.h"
+#include "passes/inlining.h"
 #include "passes/rewrite.h"
 
 namespace xla_gpu {

@@ -9,7 +9,7 @@
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
 #include "hlo/patterns/control_flow.h"
-#include "passes/rewrite.h"
+#include "passes/inlining.h"
 
 namespace xla_gpu {
 namespace {

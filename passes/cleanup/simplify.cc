@@ -5,6 +5,7 @@
 
 #include "passes/building.h"
 #include "passes/cleanup/simplify_rules.h"
+#include "passes/inlining.h"
 #include "passes/rewrite.h"
 
 namespace xla_gpu {

@@ -10,8 +10,9 @@
 #include "hlo/patterns/control_flow.h"
 #include "hlo/patterns/small_loop.h"
 #include "hlo/patterns/trip_count.h"
+#include "passes/inlining.h"
 #include "passes/loops/loop_state.h"
-#include "passes/rewrite.h"
+#include "passes/side_effects.h"
 
 namespace xla_gpu {
 namespace {

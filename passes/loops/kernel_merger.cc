@@ -5,6 +5,7 @@
 
 #include "hlo/module.h"
 #include "hlo/patterns/heroes.h"
+#include "passes/inlining.h"
 #include "passes/rewrite.h"
 
 namespace xla_gpu {

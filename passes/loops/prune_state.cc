@@ -7,9 +7,10 @@
 #include <tuple>
 #include <vector>
 
+#include "hlo/builder.h"
 #include "hlo/patterns/trip_count.h"
 #include "passes/loops/loop_state.h"
-#include "passes/rewrite.h"
+#include "passes/side_effects.h"
 
 namespace xla_gpu {
 namespace {

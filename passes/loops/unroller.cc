@@ -12,8 +12,10 @@
 #include "base/options.h"
 #include "hlo/patterns/control_flow.h"
 #include "hlo/patterns/trip_count.h"
+#include "passes/inlining.h"
 #include "passes/loops/loop_state.h"
 #include "passes/rewrite.h"
+#include "passes/side_effects.h"
 
 namespace xla_gpu {
 namespace {

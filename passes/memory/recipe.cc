@@ -8,8 +8,8 @@
 #include "hlo/builder.h"
 #include "hlo/module.h"
 #include "hlo/patterns/heroes.h"
+#include "passes/inlining.h"
 #include "passes/libraries/match.h"
-#include "passes/rewrite.h"
 
 namespace xla_gpu {
 namespace {

@@ -11,7 +11,7 @@
 #include "passes/memory/live_bytes.h"
 #include "passes/memory/tied_inputs.h"
 #include "passes/memory/value_flow.h"
-#include "passes/rewrite.h"
+#include "passes/side_effects.h"
 
 namespace xla_gpu {
 namespace {

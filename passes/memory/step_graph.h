@@ -8,7 +8,7 @@
 #include "hlo/patterns/control_flow.h"
 #include "hlo/patterns/transfers.h"
 #include "passes/memory/spaces.h"
-#include "passes/rewrite.h"
+#include "passes/side_effects.h"
 
 namespace xla_gpu {
 

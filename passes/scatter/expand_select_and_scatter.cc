@@ -10,6 +10,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "base/integer_math.h"
+#include "passes/inlining.h"
 #include "passes/rewrite.h"
 
 namespace xla_gpu {

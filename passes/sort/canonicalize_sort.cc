@@ -7,6 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "hlo/patterns/sort_keys.h"
 #include "passes/building.h"
+#include "passes/inlining.h"
 #include "passes/rewrite.h"
 #include "passes/sort/rows.h"
 

@@ -5,8 +5,9 @@
 #include <optional>
 #include <vector>
 
+#include "hlo/builder.h"
 #include "hlo/patterns/sort_keys.h"
-#include "passes/rewrite.h"
+#include "passes/inlining.h"
 #include "passes/sort/rows.h"
 
 namespace xla_gpu {

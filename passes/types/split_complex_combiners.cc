@@ -6,6 +6,7 @@
 
 #include "hlo/math/array.h"
 #include "hlo/patterns/heroes.h"
+#include "passes/inlining.h"
 #include "passes/rewrite.h"
 #include "passes/types/retype.h"
 
