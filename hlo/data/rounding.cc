@@ -47,11 +47,15 @@ Instruction* ConvertTo(const Shape& shape, Instruction* x) {
   return builder.FromLeaves(shape, leaves);
 }
 
-// Whether the meaning of `x` lies in the bits of its types.
-bool KeepsItsTypes(const Instruction& x) {
+// Whether the meaning of `x` lies in the bits of its types. `old_shapes` has,
+// by id, those that its operands had.
+bool KeepsItsTypes(const Instruction& x, const std::vector<Shape>& old_shapes) {
   const Computation& computation = *x.parent();
   return x.opcode() == Opcode::kConstant ||
          x.opcode() == Opcode::kBitcastConvert ||
+         x.opcode() == Opcode::kRngBitGenerator ||
+         (x.opcode() == Opcode::kBitcast &&
+          x.shape().type() != old_shapes[x.operand(0)->id()].type()) ||
          (x.opcode() == Opcode::kParameter &&
           &computation == computation.parent()->entry());
 }
@@ -63,7 +67,7 @@ void Widen(Computation& computation) {
   std::vector<Instruction*> wide(computation.id_limit());
   for (Instruction* x : order) {
     shapes[x->id()] = x->shape();
-    const bool is_kept = KeepsItsTypes(*x);
+    const bool is_kept = KeepsItsTypes(*x, shapes);
     std::vector<Instruction*> operands;
     operands.reserve(x->operand_count());
     for (const Instruction* operand : x->operands()) {

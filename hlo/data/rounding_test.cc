@@ -3,7 +3,6 @@
 #include <cmath>
 #include <cstdint>
 #include <random>
-#include <vector>
 
 #include "base/test_macros.h"
 #include "gtest/gtest.h"
@@ -11,6 +10,7 @@
 #include "hlo/data/random_literal.h"
 #include "hlo/evaluator/evaluator.h"
 #include "hlo/text/parser.h"
+#include "hlo/verifier.h"
 
 namespace xla_gpu {
 namespace {
@@ -42,6 +42,24 @@ TEST(RoundingTest, WithoutHalvesRoundsOnlyItsResultsAndKeepsBits) {
   ASSERT_OK_AND_ASSIGN(const Literal unrounded,
                        Evaluate(*WithoutHalves(*module), arguments));
   EXPECT_EQ(unrounded, Literal::Tuple({one, Literal::IntScalar(kU16, 0x3f80)}));
+}
+
+TEST(RoundingTest, WithoutHalvesKeepsTheWidthOfWhatIsMadeOfBits) {
+  ASSERT_OK_AND_ASSIGN(const auto module, ParseHlo(R"(
+    ENTRY main {
+      bits = u16[2] constant({16256, 16384})
+      halves = bf16[2] bitcast(bits)
+      matrix = bf16[1,2] bitcast(halves)
+      back = u16[2] bitcast(matrix)
+      state = u64[2] constant({1, 2})
+      drawn = (u64[2], f16[3]) rng-bit-generator(state), algorithm=rng_philox
+      ROOT all = (bf16[1,2], u16[2], (u64[2], f16[3])) tuple(matrix, back, drawn)
+    })"));
+  ASSERT_OK_AND_ASSIGN(const Literal want, Evaluate(*module, {}));
+  const std::unique_ptr<Module> wide = WithoutHalves(*module);
+  ASSERT_OK(Verify(*wide));
+  ASSERT_OK_AND_ASSIGN(const Literal got, Evaluate(*wide, {}));
+  EXPECT_OK(CompareExactly(got, want));
 }
 
 class WithinRoundingTest : public testing::Test {
