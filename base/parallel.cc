@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <system_error>
 #include <thread>
 #include <vector>
 
@@ -24,7 +25,13 @@ void ParallelFor(int64_t count, const std::function<void(int64_t)>& task) {
   };
   std::vector<std::jthread> helpers(
       std::clamp<int64_t>(count, 1, AvailableCores()) - 1);
-  for (std::jthread& helper : helpers) helper = std::jthread(drain);
+  for (std::jthread& helper : helpers) {
+    try {
+      helper = std::jthread(drain);
+    } catch (const std::system_error&) {
+      break;  // The process is at a limit, so those that started do the work.
+    }
+  }
   drain();
 }
 
