@@ -45,6 +45,8 @@ std::vector<Field> FieldsOf(const Attributes& attributes);
 inline constexpr std::string_view kPrecisionWords[] = {"default", "high",
                                                        "highest"};
 
+bool AreAllDefault(std::span<const Precision> precisions);
+
 // Makes one visitor of several lambdas.
 template <typename... Cases>
 struct Overloaded : Cases... {

@@ -1,5 +1,6 @@
 #include "hlo/attributes.h"
 
+#include <algorithm>
 #include <bit>
 
 #include "hlo/attribute_fields.h"
@@ -221,6 +222,11 @@ std::vector<Field> FieldsOf(Attributes& attributes) {
 
 std::vector<Field> FieldsOf(const Attributes& attributes) {
   return FieldsOf(const_cast<Attributes&>(attributes));
+}
+
+bool AreAllDefault(std::span<const Precision> precisions) {
+  return std::ranges::count(precisions, Precision::kDefault) ==
+         std::ssize(precisions);
 }
 
 void AppendAttributeKey(const Attributes& attributes, std::string& key) {

@@ -10,6 +10,7 @@
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "base/status_macros.h"
+#include "hlo/mlir_strings.h"
 
 namespace xla_gpu {
 namespace {
@@ -45,33 +46,15 @@ std::string_view TakeUntil(std::string_view& text, std::string_view ends) {
   return absl::StripAsciiWhitespace(taken);
 }
 
-// MLIR escapes a byte as a backslash and two hexadecimal digits.
 absl::StatusOr<std::string> Unquote(std::string_view text) {
   if (text.size() < 2 || !text.ends_with('"')) {
     return Malformed("a string that ends", text);
   }
-  text = text.substr(1, text.size() - 2);
-  std::string bytes;
-  for (size_t at = 0; at < text.size(); ++at) {
-    if (text[at] != '\\') {
-      bytes += text[at];
-      continue;
-    }
-    const std::string_view escape = text.substr(++at, 2);
-    constexpr std::string_view kLetters = "nt\"\\";
-    const size_t letter =
-        escape.empty() ? std::string_view::npos : kLetters.find(escape[0]);
-    if (int byte = 0; letter != std::string_view::npos) {
-      bytes += "\n\t\"\\"[letter];
-    } else if (escape.size() == 2 && absl::ascii_isxdigit(escape[0]) &&
-               absl::SimpleHexAtoi(escape, &byte)) {
-      bytes += static_cast<char>(byte);
-      ++at;
-    } else {
-      return Malformed("two hexadecimal digits", escape);
-    }
-  }
-  return bytes;
+  std::optional<std::string> bytes =
+      UnescapeMlir(text.substr(1, text.size() - 2));
+  if (!bytes)
+    return Malformed("a string whose escapes are two hexadecimal digits", text);
+  return *std::move(bytes);
 }
 
 std::optional<Dims> ReadIntegers(std::string_view list) {

@@ -2,7 +2,6 @@
 #define XLA_GPU_HLO_BUILDER_H_
 
 #include <cstdint>
-#include <utility>
 #include <vector>
 
 #include "hlo/computation.h"

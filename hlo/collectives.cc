@@ -1,6 +1,5 @@
 #include "hlo/collectives.h"
 
-#include <algorithm>
 #include <utility>
 
 #include "base/status_macros.h"

@@ -153,6 +153,16 @@ TEST_F(GraphTest, NamesStayUniqueAndShort) {
   EXPECT_EQ(module_.AddComputation("main")->name(), "main.1");
 }
 
+TEST_F(GraphTest, TheBuilderGivesPartsAndZerosTheirShapes) {
+  Instruction* z = b_.Binary(kComplex, x_, b_.PadTo(b_.PadTo(x_, {2}), {4}));
+  const Shape state = Shape::Tuple({Shape::Token(), z->shape()});
+  main_->set_root(
+      b_.Tuple({b_.Unary(kAbs, z), b_.Unary(kImag, z), b_.Zeros(state)}));
+  EXPECT_EQ(main_->root()->shape().ToString(),
+            "(f32[4], f32[4], (token[], c64[4]))");
+  EXPECT_OK(Verify(module_));
+}
+
 TEST_F(GraphTest, AScalarConstantExpandsToItsShape) {
   const Instruction* splat = b_.Add(kConstant, Shape(kS32, {3}), {},
                                     ConstantAttrs{Literal::IntScalar(kS32, 9)});

@@ -245,6 +245,14 @@ void Literal::SetParts(int64_t i, std::array<double, 2> parts) {
         std::array{static_cast<float>(parts[0]), static_cast<float>(parts[1])});
 }
 
+Literal Literal::ScalarAt(int64_t i) const {
+  Literal scalar(Shape::Scalar(shape_.type()));
+  const size_t width = scalar.bytes().size();
+  std::ranges::copy(bytes().subspan(i * width, width),
+                    scalar.mutable_bytes().begin());
+  return scalar;
+}
+
 bool Literal::IsSplat() const {
   if (bytes().empty()) return false;
   // Each element equals the next one.

@@ -49,6 +49,8 @@ class Literal {
   // The real and imaginary parts. A real type has, and ignores, a zero second.
   std::array<double, 2> GetParts(int64_t i) const;
   void SetParts(int64_t i, std::array<double, 2> parts);
+  // Element `i` alone, with the same bits.
+  Literal ScalarAt(int64_t i) const;
   template <typename T>
   std::vector<T> ToVector() const;
   // Whether the array has elements, and all have the same bits.

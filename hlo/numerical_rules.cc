@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <span>
-#include <vector>
 
 #include "base/status_macros.h"
 #include "hlo/operation_rules.h"

@@ -10,6 +10,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
+#include "hlo/data/compare_elements.h"
 
 namespace xla_gpu {
 namespace {
@@ -72,35 +73,12 @@ bool Matches(const Literal& got, const Literal& want, int64_t i,
              tolerance->absolute + tolerance->relative * std::fabs(y);
 }
 
-std::string ElementText(const Literal& array, int64_t i) {
-  Literal scalar(Shape::Scalar(array.shape().type()));
-  scalar.SetBits(0, array.GetBits(i));
-  return scalar.ToString();
-}
-
-std::string IndexText(const Dims& dims, int64_t position) {
-  std::string text;
-  for (int64_t stride : RowMajorStrides(dims)) {
-    absl::StrAppend(&text, text.empty() ? "" : ",", position / stride);
-    position %= stride;
-  }
-  return text;
-}
-
 absl::Status CompareArrays(const Literal& got, const Literal& want,
                            const std::optional<Tolerance>& tolerance,
                            const std::string& name) {
-  const int64_t count = want.shape().element_count();
-  int64_t first = 0;
-  int64_t differing = 0;
-  for (int64_t i = 0; i < count; ++i) {
-    if (!Matches(got, want, i, tolerance) && differing++ == 0) first = i;
-  }
-  if (differing == 0) return absl::OkStatus();
-  return absl::FailedPreconditionError(absl::StrCat(
-      "element [", IndexText(want.shape().dims(), first), "] of ", name, " is ",
-      ElementText(got, first), ", but should be ", ElementText(want, first),
-      "; ", differing, " of ", count, " elements differ."));
+  return CompareElements(got, want, name, [&](int64_t i) {
+    return Matches(got, want, i, tolerance);
+  });
 }
 
 template <typename ToleranceFor>

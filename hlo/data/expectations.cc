@@ -8,6 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
 #include "hlo/backend_config.h"
+#include "hlo/data/compare_elements.h"
 
 namespace xla_gpu {
 namespace {
@@ -69,25 +70,6 @@ bool PartMatches(const Literal& got, const Literal& want, int64_t i,
   return limits.least <= distance && distance <= limits.most;
 }
 
-std::string ElementText(const Literal& array, int64_t i) {
-  Literal scalar(Shape::Scalar(array.shape().type()));
-  if (IsComplex(array.shape().type())) {
-    scalar.SetParts(0, array.GetParts(i));
-  } else {
-    scalar.SetBits(0, array.GetBits(i));
-  }
-  return scalar.ToString();
-}
-
-std::string IndexText(const Dims& dims, int64_t position) {
-  std::string text;
-  for (int64_t stride : RowMajorStrides(dims)) {
-    absl::StrAppend(&text, text.empty() ? "" : ",", position / stride);
-    position %= stride;
-  }
-  return text;
-}
-
 std::string LimitsText(const Limits& limits) {
   if (!limits.in_ulps) {
     return limits.most == 0 ? "" : absl::StrCat(" to within ", limits.most);
@@ -113,19 +95,12 @@ absl::Status CheckExpectation(std::string_view target, std::string_view config,
   const Shape flat(PartType(shape.type()), {count * parts});
   const Literal got = operands[0].Reshaped(flat);
   const Literal want = operands[1].Reshaped(flat);
-  int64_t first = 0;
-  int64_t differing = 0;
-  for (int64_t i = 0; i < count; ++i) {
-    const bool matches = PartMatches(got, want, i * parts, limits) &&
-                         PartMatches(got, want, (i + 1) * parts - 1, limits);
-    if (!matches && differing++ == 0) first = i;
-  }
-  if (differing == 0) return absl::OkStatus();
-  return absl::FailedPreconditionError(absl::StrCat(
-      "element [", IndexText(shape.dims(), first), "] of ", shape.ToString(),
-      " is ", ElementText(operands[0], first), ", but should be ",
-      ElementText(operands[1], first), LimitsText(limits), "; ", differing,
-      " of ", count, " elements differ."));
+  const auto matches = [&](int64_t i) {
+    return PartMatches(got, want, i * parts, limits) &&
+           PartMatches(got, want, (i + 1) * parts - 1, limits);
+  };
+  return CompareElements(operands[0], operands[1], shape.ToString(), matches,
+                         LimitsText(limits));
 }
 
 }  // namespace xla_gpu

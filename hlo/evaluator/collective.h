@@ -2,7 +2,6 @@
 #define XLA_GPU_HLO_EVALUATOR_COLLECTIVE_H_
 
 #include <cstdint>
-#include <span>
 #include <vector>
 
 #include "absl/status/statusor.h"

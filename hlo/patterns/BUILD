@@ -8,7 +8,10 @@ cc_library(
     ),
     hdrs = glob(["*.h"]),
     visibility = ["//:above_hlo"],
-    deps = ["//hlo"],
+    deps = [
+        "//base",
+        "//hlo",
+    ],
 )
 
 cc_test(

@@ -1,7 +1,6 @@
 #include "hlo/patterns/attention.h"
 
-#include <algorithm>
-
+#include "hlo/attribute_fields.h"
 #include "hlo/patterns/heroes.h"
 
 namespace xla_gpu {
@@ -40,9 +39,7 @@ bool IsPowers(const Instruction* x, const Instruction& peaks) {
 }
 
 bool HasDefaultPrecision(const Instruction& dot) {
-  return std::ranges::all_of(
-      dot.attrs<DotAttrs>().operand_precision,
-      [](Precision precision) { return precision == Precision::kDefault; });
+  return AreAllDefault(dot.attrs<DotAttrs>().operand_precision);
 }
 
 }  // namespace

@@ -26,8 +26,8 @@ bool CanJoinBundle(const Instruction& instruction) {
   const Instruction* hero = FindHero(instruction);
   if (hero == nullptr) return true;
   const Hero kind = HeroOf(*hero);
-  return kind == Hero::kUpdateSlice || kind == Hero::kTranspose ||
-         kind == Hero::kReduce || kind == Hero::kScatter;
+  return kind == Hero::kTranspose || kind == Hero::kReduce ||
+         kind == Hero::kScatter;
 }
 
 bool IsFlat(const Instruction& fusion) {

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "base/integer_math.h"
+#include "hlo/attribute_fields.h"
 #include "hlo/patterns/heroes.h"
 #include "hlo/patterns/problems.h"
 
@@ -51,12 +52,6 @@ bool IsPlain(const Instruction* factor, int64_t run) {
          run * ByteWidth(factor->shape().type()) % kVectorBytes == 0;
 }
 
-bool IsDefault(const std::vector<Precision>& precisions) {
-  return std::ranges::all_of(precisions, [](Precision precision) {
-    return precision == Precision::kDefault;
-  });
-}
-
 void DescribeDot(const Instruction& dot, KernelProblem& problem) {
   const Instruction* left = dot.operand(0);
   const Instruction* right = dot.operand(1);
@@ -70,7 +65,7 @@ void DescribeDot(const Instruction& dot, KernelProblem& problem) {
   problem.right_k_is_minor =
       problem.n == 1 ||
       StrideInMemory(right, problem.n) < StrideInMemory(right, 1);
-  problem.allows_tf32 = IsDefault(dot.attrs<DotAttrs>().operand_precision);
+  problem.allows_tf32 = AreAllDefault(dot.attrs<DotAttrs>().operand_precision);
   problem.has_plain_factors =
       IsPlain(left, problem.left_k_is_minor ? problem.k : problem.m) &&
       IsPlain(right, problem.right_k_is_minor ? problem.k : problem.n);
@@ -88,7 +83,7 @@ void DescribeConvolution(const Instruction& convolution,
   problem.m = Product(Pick(output.dims(), axes.rows));
   problem.n = output.dim(labels.output_feature) / problem.batch;
   problem.k = Product(Pick(filter.dims(), axes.depth));
-  problem.allows_tf32 = IsDefault(attrs.operand_precision);
+  problem.allows_tf32 = AreAllDefault(attrs.operand_precision);
 
   const int64_t minor = output.rank() - 1;
   const int64_t along_rows = output.dim(axes.rows.back());

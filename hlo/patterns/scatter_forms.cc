@@ -164,6 +164,13 @@ Dims ScatterShape::UpdateOrder() const {
   return Join(Pick(update_index_dims, index_order), moving, fixed);
 }
 
+bool HasDisjointRows(const Instruction& scatter) {
+  const ScatterShape shape(scatter);
+  // The flag speaks of where windows start, and those may still overlap.
+  return shape.indices == 1 || (scatter.attrs<ScatterAttrs>().unique_indices &&
+                                shape.rows_per_index() == 1);
+}
+
 std::optional<std::vector<Opcode>> AssociativeOperations(
     const Computation& combiner) {
   const size_t count = combiner.parameters().size() / 2;
@@ -227,12 +234,7 @@ std::optional<Tables> FitTables(const Instruction& scatter,
 std::optional<ScatterMethod> MethodOf(const Instruction& scatter,
                                       const BlockLimits& limits) {
   const ScatterShape shape(scatter);
-  const auto& attrs = scatter.attrs<ScatterAttrs>();
-  // The flags speak of where windows start, and those may still overlap.
-  const bool windows_are_rows = shape.rows_per_index() == 1;
-  if (shape.indices == 1 || (attrs.unique_indices && windows_are_rows)) {
-    return ScatterMethod::kAtOnce;
-  }
+  if (HasDisjointRows(scatter)) return ScatterMethod::kAtOnce;
   // A processor that runs a thread to a block is faster in a plain loop than in
   // anything below.
   if (shape.rows <= kMostSerialRows || limits.threads == 1) {
@@ -247,7 +249,7 @@ std::optional<ScatterMethod> MethodOf(const Instruction& scatter,
       shape.indices <= kMostWindowsToLaunch) {
     return ScatterMethod::kByIndex;
   }
-  if (AreIndicesSorted(scatter, shape) && windows_are_rows) {
+  if (AreIndicesSorted(scatter, shape) && shape.rows_per_index() == 1) {
     return operations && operations->size() <= kMostOperandsInTiles
                ? ScatterMethod::kRuns
                : ScatterMethod::kRunsInOrder;

@@ -49,6 +49,9 @@ struct ScatterShape {
   int64_t columns;
 };
 
+// Whether no two updates of `scatter` can hit the same element.
+bool HasDisjointRows(const Instruction& scatter);
+
 // If `combiner` treats each operand on its own, with an operation known to be
 // associative, those operations. `kCopy` stands for overwriting. On pred they
 // are `kAnd`, `kOr`, `kXor` or `kCopy`.

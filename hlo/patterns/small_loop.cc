@@ -12,7 +12,6 @@
 
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
-#include "hlo/patterns/control_flow.h"
 #include "hlo/patterns/heroes.h"
 #include "hlo/patterns/small_loop_storage.h"
 #include "hlo/patterns/small_loop_values.h"

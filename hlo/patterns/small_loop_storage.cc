@@ -10,6 +10,7 @@
 #include "base/status_macros.h"
 #include "hlo/patterns/control_flow.h"
 #include "hlo/patterns/heroes.h"
+#include "hlo/patterns/reshapes.h"
 #include "hlo/patterns/scatter_forms.h"
 #include "hlo/patterns/small_loop.h"
 
@@ -163,8 +164,7 @@ class StorageChooser {
   Need& NeedOf(const Instruction& x) { return needs_[x.id()]; }
 
   int64_t& OverwrittenAt(const Instruction* x) {
-    while (x->opcode() == Opcode::kReshape) x = x->operand(0);
-    return NeedOf(*x).overwritten_at;
+    return NeedOf(*BeforeReshapes(x)).overwritten_at;
   }
 
   void NoteOverwrites(const Instruction& x, int64_t time) {
@@ -280,12 +280,6 @@ bool ReadsInStep(const Instruction& instruction) {
   const Opcode opcode = instruction.opcode();
   return IsElementwise(opcode) || opcode == Opcode::kReshape ||
          opcode == Opcode::kBitcastConvert;
-}
-
-bool HasDisjointRows(const Instruction& scatter) {
-  const ScatterShape shape(scatter);
-  return shape.indices == 1 || (scatter.attrs<ScatterAttrs>().unique_indices &&
-                                shape.rows_per_index() == 1);
 }
 
 absl::Status Unsuited(const Instruction& instruction,

@@ -30,9 +30,6 @@ absl::StatusOr<LoopStorage> ChooseLoopStorage(const Computation& routine);
 // Whether each element comes from its operands' at the same row-major position.
 bool ReadsInStep(const Instruction& instruction);
 
-// Whether no two updates of `scatter` can hit the same element.
-bool HasDisjointRows(const Instruction& scatter);
-
 // The error "%name (shape) <problem>".
 absl::Status Unsuited(const Instruction& instruction, std::string_view problem);
 

@@ -1,6 +1,5 @@
 #include "hlo/sharding/marks.h"
 
-#include <algorithm>
 #include <utility>
 #include <variant>
 

@@ -81,10 +81,7 @@ std::string WindowText(const Window& window) {
 }
 
 std::string PrecisionText(const std::vector<Precision>& precisions) {
-  if (std::ranges::count(precisions, Precision::kDefault) ==
-      std::ssize(precisions)) {
-    return "{}";
-  }
+  if (AreAllDefault(precisions)) return "{}";
   return Braced(Joined(precisions, ",", [](Precision p) {
     return kPrecisionWords[static_cast<int>(p)];
   }));
