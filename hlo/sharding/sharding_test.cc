@@ -78,6 +78,14 @@ TEST(ShardingTest, MustSuitItsValue) {
                         "it has 2 parts"));
 }
 
+TEST(ShardingTest, OneForAllLeavesOfATupleIsBounded) {
+  ASSERT_OK_AND_ASSIGN(const Sharding all,
+                       ParseSharding("{devices=[65536]<=[65536]}"));
+  const std::vector<Shape> leaves(20000, Shape(ElementType::kF32, {8}));
+  EXPECT_TRUE(FailsWith(LeafShardings(all, Shape::Tuple(leaves), 65536),
+                        "more than 1 GiB"));
+}
+
 TEST(ShardingTest, TheEntrysShardingsSurvivePrinting) {
   ASSERT_OK_AND_ASSIGN(const auto module,
                        ParseHlo("ENTRY main { x = f32[2] parameter(0) }"));

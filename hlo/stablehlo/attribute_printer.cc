@@ -151,7 +151,7 @@ class Printer {
   }
 
   void AppendElement(const Literal& array, int64_t i) {
-    text_ += ScalarText(ElementAt(array, i));
+    text_ += ScalarText(array.ScalarAt(i));
   }
 
   int64_t max_bytes_;

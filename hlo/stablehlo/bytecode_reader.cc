@@ -104,7 +104,7 @@ class BytecodeReader {
         kSectionCount, ByteReader(bytes_.substr(bytes_.size()), fault_));
     in.Bytes(kBytecodeMagic.size());
     version_ = in.VarInt();
-    producer_ = absl::CHexEscape(in.CString().substr(0, kLongestName));
+    producer_ = Excerpt(in.CString());
     if (version_ > kNewestContainer) {
       FailTooNew(in, absl::StrCat("version ", version_, " of MLIR's bytecode"));
     }

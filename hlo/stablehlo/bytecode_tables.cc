@@ -3,7 +3,6 @@
 #include <cstdint>
 #include <initializer_list>
 #include <unordered_map>
-#include <utility>
 
 #include "hlo/stablehlo/bytecode_types.h"
 #include "hlo/stablehlo/shardy_attributes.h"

@@ -1,6 +1,5 @@
 // The rules for products, transforms and other linear algebra.
 
-#include <algorithm>
 #include <string>
 #include <utility>
 #include <vector>
@@ -8,6 +7,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
 #include "base/status_macros.h"
+#include "hlo/attribute_fields.h"
 #include "hlo/operation_rules.h"
 #include "hlo/stablehlo/rules.h"
 
@@ -23,10 +23,7 @@ std::vector<Precision> ReadPrecisions(Site& site) {
     precisions.push_back(static_cast<Precision>(site.ChoiceIn(
         item, "precision_config", {"DEFAULT", "HIGH", "HIGHEST"})));
   }
-  if (std::ranges::count(precisions, Precision::kDefault) ==
-      std::ssize(precisions)) {
-    precisions.clear();
-  }
+  if (AreAllDefault(precisions)) precisions.clear();
   return precisions;
 }
 
@@ -112,8 +109,8 @@ absl::StatusOr<Labelled> SumUnused(Site& site, Instruction* x,
   if (!unused.empty()) {
     HloBuilder builder = site.builder();
     const ElementType type = x->shape().type();
-    x = builder.Reduce({x}, {builder.Constant(Literal(Shape::Scalar(type)))},
-                       unused, builder.BinaryComputation(kAdd, type));
+    x = builder.Reduce({x}, {builder.Zeros(Shape::Scalar(type))}, unused,
+                       builder.BinaryComputation(kAdd, type));
   }
   return Labelled{x, Filter(letters, needed, true)};
 }
@@ -163,8 +160,7 @@ absl::StatusOr<Values> Convolution(Site& site) {
   const Shape& kernel = site.operand(1)->shape();
   // HLO has no empty window. Each sum over one is zero.
   if (kernel.is_array() && kernel.element_count() == 0) {
-    return Values{site.builder().Splat(
-        Literal(Shape::Scalar(site.shape().type())), site.shape().dims())};
+    return Values{site.builder().Zeros(site.shape())};
   }
   ConvolutionLabels labels = {site.Integer("input_batch_dimension"),
                               site.Integer("input_feature_dimension"),

@@ -141,5 +141,44 @@ TEST(DamagedInputTest, BoundsWhatAliasesExpandTo) {
                         "nest too deeply"));
 }
 
+TEST(DamagedInputTest, BoundsTheDevicesOfAnAttributeThatIsUsedOften) {
+  const std::string text = absl::StrCat(
+      "!s = tensor<f32> #groups = dense<0> : tensor<1x1048576xi64>\n",
+      "func.func @main(%x: !s) {",
+      Repeated(
+          R"("stablehlo.collective_broadcast"(%x) {replica_groups = #groups} : (!s) -> !s )",
+          200),
+      "return }");
+  EXPECT_TRUE(FailsWith(ParseStableHlo(text, "in"), "more than 1 GiB"));
+}
+
+TEST(DamagedInputTest, BoundsOtherListsOfOneRepeatedNumber) {
+  EXPECT_TRUE(FailsWith(ParseStableHlo(R"(func.func @main() {
+      stablehlo.custom_call @f() {operand_layouts = [dense<0> : tensor<1000000xi64>]} : () -> ()
+      return })",
+                                       "in"),
+                        "a list of integers, at most 1024"));
+}
+
+TEST(DamagedInputTest, BoundsTheCopiesOfAFunctionInManualComputations) {
+  std::string text = R"(module attributes {mhlo.num_partitions = 2} {
+      func.func @main() { call @f0() : () -> () return }
+      func.func @f40() { return })";
+  for (int i = 0; i < 40; ++i) {
+    absl::StrAppend(&text, absl::StrReplaceAll(R"(
+      func.func @fN() {
+        call @fM() : () -> ()
+        sdy.manual_computation() manual_axes={"aN"} () {
+          call @fM() : () -> ()
+          sdy.return
+        } : () -> ()
+        return })",
+                                               {{"N", absl::StrCat(i)},
+                                                {"M", absl::StrCat(i + 1)}}));
+  }
+  EXPECT_TRUE(FailsWith(ParseStableHlo(text + "}", "in"),
+                        "more than 64 different sets of manual axes"));
+}
+
 }  // namespace
 }  // namespace xla_gpu

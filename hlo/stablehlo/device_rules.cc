@@ -3,6 +3,7 @@
 // compiling them names their line.
 
 #include <algorithm>
+#include <ranges>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -12,6 +13,7 @@
 #include "hlo/operation_rules.h"
 #include "hlo/sharding/all_to_all.h"
 #include "hlo/stablehlo/rules.h"
+#include "hlo/text/expansion.h"
 
 namespace xla_gpu::stablehlo {
 namespace {
@@ -19,27 +21,14 @@ namespace {
 using enum Opcode;
 
 // Whether the module is for one device, and the attribute names no other.
-bool IsAlone(Site& site, std::string_view name) {
-  const Attribute* devices = site.Find(name);
-  return site.translator().module().device_count() == 1 &&
-         (devices == nullptr || devices->kind != Attribute::Kind::kTensor ||
-          std::ranges::all_of(site.Integers(name),
-                              [](int64_t id) { return id <= 0; }));
-}
-
-// The rows of a matrix, in which -1 pads the shorter ones.
-absl::StatusOr<DeviceLists> ReadDevices(Site& site, std::string_view name) {
+absl::StatusOr<bool> IsAlone(Site& site, std::string_view name) {
+  if (site.translator().module().device_count() > 1) return false;
   const Attribute* matrix = site.Find(name);
-  REQUIRE(matrix != nullptr && matrix->kind == Attribute::Kind::kTensor, "its ",
-          name, " must be dense<...>, with a row of device ids for each.");
-  const Dims ids = site.Integers(name);
-  const Dims& dims = matrix->type->shape.dims();
-  DeviceLists devices;
-  for (size_t i = 0; i < ids.size(); ++i) {
-    if (dims.empty() || i % dims.back() == 0) devices.lists.emplace_back();
-    if (ids[i] != -1) devices.lists.back().push_back(ids[i]);
-  }
-  return devices;
+  if (matrix == nullptr || matrix->kind != Attribute::Kind::kTensor)
+    return true;
+  ASSIGN_OR_RETURN(const DeviceLists devices, site.Devices(name));
+  return std::ranges::all_of(std::views::join(devices.lists),
+                             [](int64_t id) { return id <= 0; });
 }
 
 absl::StatusOr<CollectiveAttrs> ReadCollective(Site& site) {
@@ -50,10 +39,10 @@ absl::StatusOr<CollectiveAttrs> ReadCollective(Site& site) {
   if (channel > 0) attrs.channel_id = channel;
   if (site.opcode() == kCollectivePermute) {
     ASSIGN_OR_RETURN(attrs.source_target_pairs,
-                     ReadDevices(site, "source_target_pairs"));
+                     site.Devices("source_target_pairs"));
     return attrs;
   }
-  ASSIGN_OR_RETURN(attrs.replica_groups, ReadDevices(site, "replica_groups"));
+  ASSIGN_OR_RETURN(attrs.replica_groups, site.Devices("replica_groups"));
   if (site.opcode() == kAllGather) {
     attrs.dimensions = {site.Integer("all_gather_dim")};
   } else if (site.opcode() == kReduceScatter) {
@@ -80,6 +69,8 @@ absl::StatusOr<Values> AllToAll(Site& site, const CollectiveAttrs& attrs) {
                 x->shape().dim(join) <= Shape::kMaxBytes / count,
             "dimension ", split, " of ", x->shape(), " does not split into ",
             count, " pieces.");
+    // Each gets its own copy of the groups.
+    RETURN_IF_ERROR(site.translator().CountDeviceLists(BytesOfLists(groups)));
     x = TradePieces(builder, x, split, join, count, attrs);
   }
   return results;
@@ -106,7 +97,8 @@ absl::StatusOr<Values> AmongDevices(Site& site) {
 }
 
 absl::StatusOr<Values> Collective(Site& site) {
-  if (!IsAlone(site, "replica_groups")) return AmongDevices(site);
+  ASSIGN_OR_RETURN(const bool is_alone, IsAlone(site, "replica_groups"));
+  if (!is_alone) return AmongDevices(site);
   // A further operand picks the root, and a reduction may widen its type.
   Values results = site.operands();
   results.resize(std::min<size_t>(results.size(), site.result_count()));
@@ -118,11 +110,11 @@ absl::StatusOr<Values> Collective(Site& site) {
 }
 
 absl::StatusOr<Values> CollectivePermute(Site& site) {
-  if (!IsAlone(site, "source_target_pairs")) return AmongDevices(site);
+  ASSIGN_OR_RETURN(const bool is_alone, IsAlone(site, "source_target_pairs"));
+  if (!is_alone) return AmongDevices(site);
   if (!site.Integers("source_target_pairs").empty()) return site.operands();
   // A device that nobody sends to gets zeros.
-  return Values{site.builder().Splat(
-      Literal(Shape::Scalar(site.shape().type())), site.shape().dims())};
+  return Values{site.builder().Zeros(site.shape())};
 }
 
 // The operands are arrays, and then a token.

@@ -12,7 +12,6 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "base/status_macros.h"
@@ -40,10 +39,6 @@ void AttachAttributes(const Attribute* list, std::vector<Port>& ports) {
   }
 }
 
-std::string Shown(const Attribute& text) {
-  return absl::CHexEscape(text.text.substr(0, 64));
-}
-
 // Puts each port's memory space into its shape.
 absl::Status ReadPlacement(std::string_view what, std::span<Port> ports) {
   for (int64_t i = 0; i < std::ssize(ports); ++i) {
@@ -54,7 +49,7 @@ absl::Status ReadPlacement(std::string_view what, std::span<Port> ports) {
           layout->text !=
               absl::StrCat("{", absl::StrJoin(minor_to_major, ","), "}")) {
         return absl::UnimplementedError(absl::StrCat(
-            what, " ", i, " asks for the layout ", Shown(*layout),
+            what, " ", i, " asks for the layout ", Excerpt(layout->text),
             ", but only row-major layouts are supported. Leave the layout "
             "open, or transpose the array."));
       }
@@ -62,9 +57,9 @@ absl::Status ReadPlacement(std::string_view what, std::span<Port> ports) {
     const Attribute* memory = ports[i].Find("mhlo.memory_kind");
     if (memory == nullptr || memory->text == "device") continue;
     if (memory->text != "pinned_host") {
-      return absl::UnimplementedError(
-          absl::StrCat(what, " ", i, " asks for the memory kind '",
-                       Shown(*memory), "'. Use 'device' or 'pinned_host'."));
+      return absl::UnimplementedError(absl::StrCat(
+          what, " ", i, " asks for the memory kind '", Excerpt(memory->text),
+          "'. Use 'device' or 'pinned_host'."));
     }
     if (ports[i].shape.is_array()) {
       ports[i].shape = ports[i].shape.InSpace(MemorySpace::kPinnedHost);

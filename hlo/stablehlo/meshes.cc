@@ -1,12 +1,9 @@
 #include "hlo/stablehlo/meshes.h"
 
 #include <algorithm>
-#include <string>
 #include <utility>
 #include <vector>
 
-#include "absl/strings/escaping.h"
-#include "base/integer_math.h"
 #include "base/status_macros.h"
 #include "hlo/collectives.h"
 #include "hlo/require.h"
@@ -17,10 +14,6 @@ namespace {
 using Kind = Attribute::Kind;
 
 constexpr char kMalformed[] = "it has a malformed mesh or sharding.";
-
-std::string Shown(std::string_view name) {
-  return absl::CHexEscape(name.substr(0, 64));
-}
 
 // An axis or a part of one: a digit of the positions in the mesh.
 struct Digit {
@@ -106,7 +99,7 @@ class Arrangement {
     const auto found = std::ranges::find(
         mesh_.axes, axis.text, &std::pair<std::string_view, Digit>::first);
     REQUIRE(found != mesh_.axes.end(), "its mesh has no axis named '",
-            Shown(axis.text), "'.");
+            Excerpt(axis.text), "'.");
     const Digit whole = found->second;
     if (axis.items.empty()) return whole;
     REQUIRE(axis.items[0]->items.size() == 2, kMalformed);
@@ -115,7 +108,7 @@ class Arrangement {
     REQUIRE(before > 0 && size > 0 && whole.size % before == 0 &&
                 whole.size / before % size == 0,
             "(", before, ")", size, " is no part of the axis '",
-            Shown(axis.text), "', which has the size ", whole.size, ".");
+            Excerpt(axis.text), "', which has the size ", whole.size, ".");
     return Digit{whole.stride * (whole.size / before / size), size};
   }
 
@@ -159,9 +152,7 @@ void Meshes::Declare(const Operation& mesh) {
 }
 
 absl::StatusOr<OpenSharding> Meshes::Read(const Attribute& attribute,
-                                          const Shape& shape,
-                                          const ManualAxes& manual,
-                                          int64_t partitions) const {
+                                          const ManualAxes& manual) const {
   OpenSharding read;
   if (attribute.kind == Kind::kString) {
     ASSIGN_OR_RETURN(read.sharding, ParseSharding(attribute.text));
@@ -171,7 +162,7 @@ absl::StatusOr<OpenSharding> Meshes::Read(const Attribute& attribute,
     if (given->kind == Kind::kString) {
       const auto found = by_name_.find(given->text);
       REQUIRE(found != by_name_.end() && found->second != nullptr,
-              "there is no mesh named @", Shown(given->text), ".");
+              "there is no mesh named @", Excerpt(given->text), ".");
       given = found->second;
     }
     ASSIGN_OR_RETURN(const Mesh mesh, ReadMesh(*given));
@@ -182,9 +173,6 @@ absl::StatusOr<OpenSharding> Meshes::Read(const Attribute& attribute,
       if (dims[d]->integer == 0) read.open.push_back(d);
     }
   }
-  const absl::Status fit =
-      LeafShardings(read.sharding, shape, partitions).status();
-  REQUIRE(fit.ok(), "its sharding is wrong: ", fit.message());
   return read;
 }
 

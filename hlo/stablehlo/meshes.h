@@ -1,7 +1,6 @@
 #ifndef XLA_GPU_HLO_STABLEHLO_MESHES_H_
 #define XLA_GPU_HLO_STABLEHLO_MESHES_H_
 
-#include <cstdint>
 #include <set>
 #include <string_view>
 #include <unordered_map>
@@ -28,11 +27,9 @@ class Meshes {
   void Declare(const Operation& mesh);
 
   // `attribute` is one of Shardy's shardings, or a string of HLO's, for a value
-  // of `shape`. The value is a tile already along the axes in `manual`.
+  // that is a tile already along the axes in `manual`.
   absl::StatusOr<OpenSharding> Read(const Attribute& attribute,
-                                    const Shape& shape,
-                                    const ManualAxes& manual,
-                                    int64_t partitions) const;
+                                    const ManualAxes& manual) const;
 
  private:
   std::unordered_map<std::string_view, const Attribute*> by_name_;

@@ -1,9 +1,12 @@
 #include "hlo/stablehlo/mlir_scanner.h"
 
+#include <optional>
+#include <utility>
+
 #include "absl/strings/ascii.h"
-#include "absl/strings/escaping.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "hlo/mlir_strings.h"
 #include "hlo/stablehlo/program.h"
 
 namespace xla_gpu::stablehlo {
@@ -47,27 +50,11 @@ std::string MlirScanner::Quoted() {
   const size_t start = offset();
   if (!At('"')) FailExpecting("a string in double quotes");
   const size_t end = SkipString(start);
-  std::string value;
-  if (!ok()) return value;
-  std::string_view text = Take(end - start).substr(1, end - start - 2);
-  for (size_t at = text.find('\\'); at != std::string_view::npos;
-       at = text.find('\\')) {
-    constexpr std::string_view kLetters = "nt\"\\";
-    value += text.substr(0, at);
-    const std::string_view escape = text.substr(at + 1, 2);
-    if (const size_t letter = kLetters.find(escape[0]);
-        letter != std::string_view::npos) {
-      value += "\n\t\"\\"[letter];
-      text.remove_prefix(at + 2);
-    } else if (std::string byte; absl::HexStringToBytes(escape, &byte)) {
-      value += byte;
-      text.remove_prefix(at + 3);
-    } else {
-      Fail(start, {"the string has a bad escape sequence."});
-      break;
-    }
-  }
-  return value += text;
+  if (!ok()) return "";
+  std::optional<std::string> value =
+      UnescapeMlir(Take(end - start).substr(1, end - start - 2));
+  if (!value) Fail(start, {"the string has a bad escape sequence."});
+  return std::move(value).value_or("");
 }
 
 std::string MlirScanner::Symbol(std::string_view what) {

@@ -157,6 +157,11 @@ std::string TypeName(ElementType type) {
              : absl::StrCat("f", absl::AsciiStrToUpper(name.substr(1)));
 }
 
+std::string Excerpt(std::string_view name) {
+  constexpr size_t kLongestShown = 64;
+  return absl::CHexEscape(name.substr(0, kLongestShown));
+}
+
 const Attribute* Attribute::Find(std::string_view name) const {
   return FindIn(entries, name, /*in_records=*/false);
 }
@@ -195,14 +200,6 @@ bool SetElements(std::string_view bytes, Attribute& tensor) {
                 bytes.size());
   }
   return true;
-}
-
-Literal ElementAt(const Literal& array, int64_t i) {
-  Literal scalar(Shape::Scalar(array.shape().type()));
-  const size_t width = scalar.bytes().size();
-  std::ranges::copy(array.bytes().subspan(i * width, width),
-                    scalar.mutable_bytes().begin());
-  return scalar;
 }
 
 const Attribute* Operation::Find(std::string_view attribute) const {

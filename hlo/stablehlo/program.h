@@ -38,6 +38,9 @@ Type TupleTypeOf(std::span<const Type* const> elements);
 // As MLIR spells it.
 std::string TypeName(ElementType type);
 
+// The start of a name from the input, made safe to show in a message.
+std::string Excerpt(std::string_view name);
+
 struct Attribute;
 
 struct NamedAttribute {
@@ -82,8 +85,6 @@ Attribute NumberFromBits(const Type& type, uint64_t bits);
 // Fills `tensor`, whose type is set, from MLIR's raw form of its elements.
 // False if `bytes` has the wrong size.
 bool SetElements(std::string_view bytes, Attribute& tensor);
-// The scalar at row-major position `i` of `array`.
-Literal ElementAt(const Literal& array, int64_t i);
 
 // Numbers the arguments and results of a whole program.
 using ValueId = int32_t;

@@ -2,7 +2,6 @@
 
 #include <unordered_map>
 
-#include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 
 namespace xla_gpu::stablehlo {
@@ -22,9 +21,8 @@ const Rule* FindRule(std::string_view name) {
 }
 
 std::string UnknownOperationMessage(std::string_view name) {
-  constexpr size_t kLongestShown = 64;
   return absl::StrCat(
-      "the operation '", absl::CHexEscape(name.substr(0, kLongestShown)),
+      "the operation '", Excerpt(name),
       "' is not supported here. Check its spelling, or lower it to StableHLO.");
 }
 

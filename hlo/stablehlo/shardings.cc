@@ -64,8 +64,23 @@ const Attribute* FindSharding(const Attribute* dictionary) {
 absl::StatusOr<OpenSharding> ReadSharding(Translator& translator,
                                           const Attribute& attribute,
                                           const Shape& shape) {
-  return translator.meshes().Read(attribute, shape, translator.manual_axes(),
-                                  translator.module().partition_count());
+  return ReadSharding(translator, attribute, shape, translator.manual_axes());
+}
+
+absl::StatusOr<OpenSharding> ReadSharding(Translator& translator,
+                                          const Attribute& attribute,
+                                          const Shape& shape,
+                                          const ManualAxes& manual) {
+  ASSIGN_OR_RETURN(OpenSharding read,
+                   translator.meshes().Read(attribute, manual));
+  const absl::StatusOr<std::vector<Sharding>> leaves = LeafShardings(
+      read.sharding, shape, translator.module().partition_count());
+  REQUIRE(leaves.ok(), "its sharding is wrong: ", leaves.status().message());
+  for (const Sharding& leaf : *leaves) {
+    RETURN_IF_ERROR(
+        translator.CountDeviceLists(leaf.devices.size() * sizeof(int64_t)));
+  }
+  return read;
 }
 
 Instruction* AddMark(HloBuilder builder, std::string_view target,

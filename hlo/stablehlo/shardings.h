@@ -23,6 +23,11 @@ const Attribute* FindSharding(const Attribute* dictionary);
 absl::StatusOr<OpenSharding> ReadSharding(Translator& translator,
                                           const Attribute& attribute,
                                           const Shape& shape);
+// The same where the axes `manual` are.
+absl::StatusOr<OpenSharding> ReadSharding(Translator& translator,
+                                          const Attribute& attribute,
+                                          const Shape& shape,
+                                          const ManualAxes& manual);
 
 // A custom call of `target` on `x`, with `sharding` and the result `shape`.
 Instruction* AddMark(HloBuilder builder, std::string_view target,

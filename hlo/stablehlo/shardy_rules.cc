@@ -51,12 +51,12 @@ struct Sides {
 absl::StatusOr<Instruction*> Cross(Site& site, const Sides& sides,
                                    const Attribute& sharding, bool enters,
                                    Instruction* x, const Shape& shape) {
-  const Meshes& meshes = site.translator().meshes();
-  const int64_t partitions = site.translator().module().partition_count();
-  ASSIGN_OR_RETURN(const OpenSharding outer,
-                   meshes.Read(sharding, shape, sides.outside, partitions));
-  ASSIGN_OR_RETURN(const OpenSharding inner,
-                   meshes.Read(sharding, shape, sides.inside, partitions));
+  ASSIGN_OR_RETURN(
+      const OpenSharding outer,
+      ReadSharding(site.translator(), sharding, shape, sides.outside));
+  ASSIGN_OR_RETURN(
+      const OpenSharding inner,
+      ReadSharding(site.translator(), sharding, shape, sides.inside));
   x = Constrain(site.builder(), x, enters ? outer : inner);
   return AddMark(site.builder(),
                  enters ? kFullToShardTarget : kShardToFullTarget, x, shape,

@@ -7,20 +7,24 @@
 #include "absl/strings/str_join.h"
 #include "base/status_macros.h"
 #include "hlo/operation_rules.h"
+#include "hlo/text/expansion.h"
 
 namespace xla_gpu::stablehlo {
 namespace {
 
 using Kind = Attribute::Kind;
 
-// The longest lists are of devices.
-constexpr int64_t kMaxListSize = 1 << 20;
+// A few bytes can repeat a number without end. Only lists of devices are long;
+// the others have an entry or two for each dimension.
+constexpr int64_t kMaxListSize = 1 << 10;
+constexpr int64_t kMaxDeviceListSize = 1 << 20;
 
 // `elements` is an array of `count` integers, or the scalar that fills one.
-bool AppendElements(const Literal& elements, int64_t count, Dims& integers) {
+bool AppendElements(const Literal& elements, int64_t count, Dims& integers,
+                    int64_t most = kMaxListSize) {
   const ElementType type = elements.shape().type();
   if ((!IsInteger(type) && type != ElementType::kPred) ||
-      std::ssize(integers) + count > kMaxListSize) {
+      std::ssize(integers) + count > most) {
     return false;
   }
   for (int64_t i = 0; i < count; ++i) {
@@ -111,8 +115,30 @@ Dims Site::IntegersIn(const Attribute* attribute, std::string_view name) {
   if (attribute != nullptr && AppendIntegers(*attribute, 0, integers)) {
     return integers;
   }
-  Expect(nullptr, name, Kind::kList, "a list of integers");
+  Expect(nullptr, name, Kind::kList,
+         absl::StrCat("a list of integers, at most ", kMaxListSize));
   return {};
+}
+
+absl::StatusOr<DeviceLists> Site::Devices(std::string_view name) {
+  const Attribute* matrix = Find(name);
+  Dims ids;
+  REQUIRE(
+      matrix != nullptr && matrix->kind == Kind::kTensor &&
+          AppendElements(matrix->elements, matrix->type->shape.element_count(),
+                         ids, kMaxDeviceListSize),
+      "its ", name,
+      " must be dense<...>, with a row of device ids for each, and at most ",
+      kMaxDeviceListSize, " in all.");
+  const Dims& dims = matrix->type->shape.dims();
+  DeviceLists devices;
+  for (size_t i = 0; i < ids.size(); ++i) {
+    if (dims.empty() || i % dims.back() == 0) devices.lists.emplace_back();
+    devices.lists.back().push_back(ids[i]);
+  }
+  RETURN_IF_ERROR(translator_.CountDeviceLists(BytesOfLists(devices.lists)));
+  for (Dims& list : devices.lists) std::erase(list, -1);
+  return devices;
 }
 
 std::span<const Attribute* const> Site::Items(std::string_view name) {

@@ -55,6 +55,8 @@ class Site {
   Dims Integers(std::string_view name,
                 std::optional<Dims> otherwise = std::nullopt);
   Dims IntegersIn(const Attribute* attribute, std::string_view name);
+  // The rows of a matrix, without the -1 that pads the shorter ones.
+  absl::StatusOr<DeviceLists> Devices(std::string_view name);
   // The items of a list; none if it is absent.
   std::span<const Attribute* const> Items(std::string_view name);
   // The position of a keyword among `words`.

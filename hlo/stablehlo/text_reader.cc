@@ -1,6 +1,5 @@
 #include "hlo/stablehlo/text_reader.h"
 
-#include <string>
 #include <utility>
 
 #include "absl/strings/match.h"

@@ -16,6 +16,8 @@ namespace {
 
 constexpr int64_t kMaxConfigBytes = int64_t{1} << 29;
 constexpr int kMaxRepeats = 64;
+// Otherwise a chain of functions could double their number with each link.
+constexpr int64_t kMaxCopiesOfFunction = 64;
 
 bool IsReturn(const Operation& operation) {
   return operation.name.ends_with(".return");
@@ -74,6 +76,10 @@ absl::StatusOr<Computation*> Translator::Function(std::string_view name) {
   FunctionEntry& entry = found->second;
   Computation*& computation = entry.computations[manual_axes_];
   if (computation != nullptr) return computation;
+  REQUIRE(
+      std::ssize(entry.computations) <= kMaxCopiesOfFunction, "@",
+      HloName(name), " is called under more than ", kMaxCopiesOfFunction,
+      " different sets of manual axes. Use fewer nested manual computations.");
   const std::vector<Region>& regions = entry.operation->regions;
   REQUIRE(regions.size() == 1 && !regions[0].operations.empty(), "@",
           HloName(name), " has no body.");
@@ -248,6 +254,11 @@ absl::StatusOr<std::string> Translator::ConfigText(const Attribute& attribute) {
   return text;
 }
 
+absl::Status Translator::CountDeviceLists(int64_t bytes) {
+  REQUIRE(expansion_.Add(bytes), kTooManyListedDevices);
+  return absl::OkStatus();
+}
+
 absl::Status Translator::At(const Place& place, std::string_view subject,
                             const absl::Status& error) {
   if (std::exchange(error_has_place_, true)) return error;
@@ -273,11 +284,9 @@ Values Unpack(HloBuilder builder, Instruction* packed, int64_t count) {
 
 Instruction* AddTensor(HloBuilder builder, const Attribute& tensor) {
   const Shape& shape = tensor.type->shape;
-  if (shape.element_count() == 0) {
-    return builder.Splat(Literal(Shape::Scalar(shape.type())), shape.dims());
-  }
+  if (shape.element_count() == 0) return builder.Zeros(shape);
   if (!tensor.elements.IsSplat()) return builder.Constant(tensor.elements);
-  return builder.Splat(ElementAt(tensor.elements, 0), shape.dims());
+  return builder.Splat(tensor.elements.ScalarAt(0), shape.dims());
 }
 
 }  // namespace xla_gpu::stablehlo

@@ -17,6 +17,7 @@
 #include "hlo/stablehlo/meshes.h"
 #include "hlo/stablehlo/origins.h"
 #include "hlo/stablehlo/program.h"
+#include "hlo/text/expansion.h"
 
 namespace xla_gpu::stablehlo {
 
@@ -67,6 +68,8 @@ class Translator {
 
   // The text of a custom call's attributes. A module may have only so much.
   absl::StatusOr<std::string> ConfigText(const Attribute& attribute);
+  // Likewise, of the lists that each use of a shared attribute expands to.
+  absl::Status CountDeviceLists(int64_t bytes);
 
   // Gives `error` a place and a subject, unless an inner operation has.
   absl::Status At(const Place& place, std::string_view subject,
@@ -98,6 +101,7 @@ class Translator {
   std::vector<const Operation*> definitions_;
   int depth_ = 0;
   int64_t config_bytes_ = 0;
+  Expansion expansion_;
   bool error_has_place_ = false;
 };
 
