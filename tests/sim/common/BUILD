@@ -8,7 +8,11 @@ cc_library(
     srcs = glob(["*.cc"]),
     hdrs = glob(
         ["*.h"],
-        exclude = ["library_hooks.h"],
+        exclude = [
+            "ask_stand_in.h",
+            "library_hooks.h",
+            "rules.h",
+        ],
     ),
     deps = [
         ":library_hooks",
@@ -20,7 +24,21 @@ cc_library(
 cc_library(
     name = "library_hooks",
     hdrs = ["library_hooks.h"],
-    linkopts = ["-ldl"],
     visibility = ["//tests:__subpackages__"],
+    deps = [
+        ":ask_stand_in",
+        "@toolchain//:abseil",
+    ],
+)
+
+cc_library(
+    name = "ask_stand_in",
+    hdrs = ["ask_stand_in.h"],
+    linkopts = ["-ldl"],
+)
+
+cc_library(
+    name = "rules",
+    hdrs = ["rules.h"],
     deps = ["@toolchain//:abseil"],
 )

@@ -22,6 +22,21 @@ constexpr uint64_t kGapBytes = 1 << 16;
 
 }  // namespace
 
+const char* WhyDenied(const MappedRange* range, int device, uint64_t queued_at,
+                      bool writes) {
+  if (range == nullptr) {
+    return "nothing is mapped there; memory must stay until its work has run";
+  }
+  if (!range->IsReadableBy(device)) {
+    return "this device has no access; each new mapping needs cuMemSetAccess";
+  }
+  if (range->granted_at >= queued_at) {
+    return "it was mapped after this work was queued; wait before remapping";
+  }
+  if (writes && !range->IsWritableBy(device)) return "it is mapped read-only";
+  return nullptr;
+}
+
 AddressSpace::AddressSpace(int devices, uint64_t capacity_bytes,
                            uint64_t granularity)
     : granularity_(granularity),

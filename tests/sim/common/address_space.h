@@ -38,7 +38,14 @@ struct MappedRange {
   uint64_t granted_at = 0;
 
   uint64_t end() const { return address + pages->size; }
+  bool IsReadableBy(int device) const { return (readers >> device & 1) != 0; }
+  bool IsWritableBy(int device) const { return (writers >> device & 1) != 0; }
 };
+
+// Why work of `device` may not touch `range`, which may be null; null if it
+// may. `queued_at` is on the clock of `granted_at`.
+const char* WhyDenied(const MappedRange* range, int device, uint64_t queued_at,
+                      bool writes);
 
 // The memory of all devices, and the rules of virtual memory management. A
 // breach is `InvalidArgument`, and a full device is `ResourceExhausted`. Freed

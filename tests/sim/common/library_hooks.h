@@ -1,8 +1,6 @@
 #ifndef XLA_GPU_TESTS_SIM_COMMON_LIBRARY_HOOKS_H_
 #define XLA_GPU_TESTS_SIM_COMMON_LIBRARY_HOOKS_H_
 
-#include <dlfcn.h>
-
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -12,6 +10,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "tests/sim/common/ask_stand_in.h"
 
 // What the stand-in for a vendor's library asks of a stand-in driver. Its
 // kernels are native functions.
@@ -29,7 +28,6 @@ struct MappingInfo {
   bool is_virtual = false;
   uint64_t serial = 0;   // Changes when the address is mapped anew.
   uint32_t readers = 0;  // One bit for each device.
-  uint64_t end = 0;
 };
 
 // What a running library kernel can reach. It must not call the driver.
@@ -51,6 +49,8 @@ class KernelContext {
 // An error from it is reported, and is a fault of the device. Its functions
 // last for as long as any graph or queued launch holds the kernel.
 struct LibraryKernel {
+  bool waits_for_peers() const { return has_ended != nullptr; }
+
   std::string name;
   std::function<absl::Status(KernelContext&)> run;
   // Only for a kernel that waits for other devices, which no conditional body
@@ -82,11 +82,7 @@ class LibraryHooks {
 
 // Null unless `driver`, such as "libcuda.so.1", is a stand-in.
 inline LibraryHooks* FindLibraryHooks(const char* driver) {
-  void* library = dlopen(driver, RTLD_NOW | RTLD_LOCAL);
-  void* find =
-      library == nullptr ? nullptr : dlsym(library, "XlaGpuSimLibraryHooks");
-  return find == nullptr ? nullptr
-                         : reinterpret_cast<LibraryHooks* (*)()>(find)();
+  return AskStandIn<LibraryHooks>(driver, "XlaGpuSimLibraryHooks");
 }
 
 }  // namespace xla_gpu::sim

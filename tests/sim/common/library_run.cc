@@ -14,20 +14,7 @@ std::optional<MappingInfo> DescribeMapping(const AddressSpace& memory,
   if (range == nullptr) return std::nullopt;
   return MappingInfo{range->pages->device,
                      range->kind == MappedRange::Kind::kVirtual, range->serial,
-                     range->readers, range->end()};
-}
-
-const char* WhyDenied(const MappedRange* range, int device, Ticket ticket) {
-  if (range == nullptr) {
-    return "nothing is mapped there; memory must stay until its work has run";
-  }
-  if ((range->readers >> device & 1) == 0) {
-    return "this device has no access; each new mapping needs cuMemSetAccess";
-  }
-  if (range->granted_at >= ticket) {
-    return "it was mapped after this work was queued; wait before remapping";
-  }
-  return nullptr;
+                     range->readers};
 }
 
 absl::StatusOr<Progress> LibraryRun::Resume() {
@@ -44,7 +31,7 @@ absl::StatusOr<Progress> LibraryRun::Resume() {
 
 absl::StatusOr<bool> LibraryRun::RunOrAsk() {
   if (!std::exchange(has_started_, true)) RETURN_IF_ERROR(kernel_->run(*this));
-  if (kernel_->has_ended == nullptr) return true;
+  if (!kernel_->waits_for_peers()) return true;
   return kernel_->has_ended(*this);
 }
 
@@ -56,8 +43,8 @@ absl::StatusOr<DeviceBytes> LibraryRun::Read(uint64_t address,
       [&](uint64_t offset, uint64_t size, std::byte* values, uint8_t* flags) {
         read.values.insert(read.values.end(), values, values + size);
         read.is_written.resize(offset + size, 1);
-        if (flags != nullptr)
-          std::copy_n(flags, size, &read.is_written[offset]);
+        if (flags == nullptr) return;
+        std::copy_n(flags, size, &read.is_written[offset]);
       }));
   return read;
 }
@@ -80,11 +67,7 @@ absl::Status LibraryRun::ForEachPart(uint64_t address, uint64_t bytes,
                                      bool writes, Visitor visit) const {
   for (uint64_t done = 0; done < bytes;) {
     const MappedRange* range = place_.memory->Find(address + done);
-    const char* denial = WhyDenied(range, place_.device, place_.ticket);
-    if (denial == nullptr && writes &&
-        (range->writers >> place_.device & 1) == 0) {
-      denial = "it is mapped read-only";
-    }
+    const char* denial = WhyDenied(range, place_.device, place_.ticket, writes);
     if (denial != nullptr) {
       return absl::OutOfRangeError(
           absl::StrFormat("cannot reach %#x: %s.", address + done, denial));

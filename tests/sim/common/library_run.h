@@ -17,10 +17,6 @@ namespace xla_gpu::sim {
 std::optional<MappingInfo> DescribeMapping(const AddressSpace& memory,
                                            uint64_t address);
 
-// Why work of `device` that was queued as `ticket` may not touch `range`; null
-// if it may.
-const char* WhyDenied(const MappedRange* range, int device, Ticket ticket);
-
 // One launch of a library kernel.
 class LibraryRun final : public KernelContext {
  public:

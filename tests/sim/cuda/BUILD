@@ -1,11 +1,12 @@
-load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library")
+load("@rules_cc//cc:defs.bzl", "cc_library")
 load("//tests/sim:sim_test.bzl", "sim_test")
+load("//tests/sim:stand_in.bzl", "stand_in")
 
 package(default_visibility = ["//visibility:public"])
 
 exports_files(["test_gpu.h"])
 
-cc_binary(
+stand_in(
     name = "libcuda.so.1",
     srcs = glob(
         [
@@ -18,18 +19,11 @@ cc_binary(
             "test_gpu.h",
         ],
     ),
-    linkopts = [
-        "-Wl,-soname,libcuda.so.1",
-        "-Wl,--version-script=$(location exports.lds)",
-        "-Wl,-Bsymbolic,--no-undefined",
-    ],
-    linkshared = True,
     deps = [
-        "exports.lds",
         ":hooks",
         "//base",
-        "//packaging:standard_library",
         "//tests/sim/common",
+        "//tests/sim/common:rules",
         "//tests/sim/ptx",
         "@toolchain//:cuda_headers",
     ],
@@ -38,8 +32,10 @@ cc_binary(
 cc_library(
     name = "hooks",
     hdrs = ["hooks.h"],
-    linkopts = ["-ldl"],
-    deps = ["//tests/sim/ptx"],
+    deps = [
+        "//tests/sim/common:ask_stand_in",
+        "//tests/sim/ptx",
+    ],
 )
 
 # Links to the library, as a program written for the driver API does.

@@ -1,16 +1,22 @@
 #include "tests/sim/cuda/capture.h"
 
 #include <algorithm>
+#include <cstddef>
+#include <memory>
+#include <string_view>
 #include <thread>
 #include <utility>
+#include <vector>
 
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "base/status_macros.h"
 #include "tests/sim/cuda/graph.h"
+#include "tests/sim/cuda/work_run.h"
 
 namespace xla_gpu::sim {
 
 struct Capture {
-  uint64_t id = 0;
   CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
   std::thread::id thread;
   std::shared_ptr<Graph> graph;
@@ -45,8 +51,7 @@ absl::Status Begin(Driver& driver, CUstream handle,
                           "the stream or graph is being captured already.",
                           CUDA_ERROR_ILLEGAL_STATE));
   const auto capture = std::make_shared<Capture>(
-      Capture{.id = NewHandle(),
-              .mode = mode,
+      Capture{.mode = mode,
               .thread = std::this_thread::get_id(),
               .graph = target == nullptr ? NewGraph(driver) : target,
               .owns_graph = target == nullptr,
@@ -115,12 +120,10 @@ absl::StatusOr<std::vector<CUgraphNode>> NodesOf(
   RETURN_IF_ERROR(
       Require(handles != nullptr || count == 0, "the dependencies are null."));
   for (size_t i = 0; i < count; ++i) {
-    ASSIGN_OR_RETURN(const auto node, driver.nodes.Find(handles[i]));
-    RETURN_IF_ERROR(
-        Require(node->graph == &graph, "the node is of another graph."));
-    RETURN_IF_ERROR(Require(
-        edge_data == nullptr || std::bit_cast<uint64_t>(edge_data[i]) == 0,
-        "edge data in captures is not simulated.", CUDA_ERROR_NOT_SUPPORTED));
+    RETURN_IF_ERROR(FindNodeOf(driver, graph, handles[i]).status());
+    RETURN_IF_ERROR(Require(edge_data == nullptr || IsOrdinary(edge_data[i]),
+                            "edge data in captures is not simulated.",
+                            CUDA_ERROR_NOT_SUPPORTED));
   }
   return std::vector<CUgraphNode>(handles, handles + count);
 }
@@ -263,24 +266,6 @@ CUresult cuStreamIsCapturing(CUstream handle, CUstreamCaptureStatus* status) {
   return Call(__func__, {status}, [&](Driver& driver) -> absl::Status {
     ASSIGN_OR_RETURN(const Stream* stream, driver.FindStream(handle));
     *status = StatusOf(*stream);
-    return absl::OkStatus();
-  });
-}
-
-CUresult cuStreamGetCaptureInfo(CUstream handle, CUstreamCaptureStatus* status,
-                                cuuint64_t* id, CUgraph* graph,
-                                const CUgraphNode** after,
-                                const CUgraphEdgeData** edge_data,
-                                size_t* count) {
-  return Call(__func__, {status}, [&](Driver& driver) -> absl::Status {
-    ASSIGN_OR_RETURN(const Stream* stream, driver.FindStream(handle));
-    *status = StatusOf(*stream);
-    if (*status != CU_STREAM_CAPTURE_STATUS_ACTIVE) return absl::OkStatus();
-    if (id != nullptr) *id = stream->point.capture->id;
-    if (graph != nullptr) *graph = stream->point.capture->graph->handle;
-    if (after != nullptr) *after = stream->point.after.data();
-    if (edge_data != nullptr) *edge_data = nullptr;
-    if (count != nullptr) *count = stream->point.after.size();
     return absl::OkStatus();
   });
 }

@@ -1,9 +1,15 @@
 // The entry points for devices and contexts.
 
+#include <cstddef>
 #include <cstdio>
+#include <memory>
 #include <utility>
+#include <vector>
 
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "base/status_macros.h"
+#include "tests/sim/common/rules.h"
 #include "tests/sim/cuda/capture.h"
 
 namespace xla_gpu::sim {
@@ -95,7 +101,7 @@ extern "C" {
 
 CUresult cuInit(unsigned flags) {
   return EarlyCall(__func__, {}, [&](Driver& driver) {
-    RETURN_IF_ERROR(Require(flags == 0, "the flags must be 0."));
+    RETURN_IF_ERROR(CheckNoFlags(flags));
     driver.is_initialised = driver.settings.devices > 0;
     return Require(driver.is_initialised, {}, CUDA_ERROR_NO_DEVICE);
   });

@@ -1,14 +1,27 @@
 #include "tests/sim/cuda/driver.h"
 
+#include <cstddef>
+#include <cstdint>
 #include <cstdio>
 #include <cstdlib>
+#include <functional>
+#include <initializer_list>
+#include <map>
+#include <memory>
 #include <mutex>
+#include <string>
+#include <string_view>
 #include <utility>
+#include <vector>
 
+#include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "base/status_macros.h"
+#include "tests/sim/common/rules.h"
 
 namespace xla_gpu::sim {
 namespace {
@@ -23,11 +36,6 @@ CUresult CodeOf(const absl::Status& status) {
   }
   return absl::IsResourceExhausted(status) ? CUDA_ERROR_OUT_OF_MEMORY
                                            : CUDA_ERROR_INVALID_VALUE;
-}
-
-absl::Status Stale(CUresult code, std::string_view kind) {
-  return Refuse(
-      code, absl::StrCat("the ", kind, " was destroyed, or never created."));
 }
 
 std::string_view Variable(const char* name) {
@@ -219,15 +227,18 @@ Driver::Driver(const Settings& settings, std::mutex& lock)
       memory(settings.devices, settings.memory_bytes, kGranularity),
       queue(settings.seed, lock),
       primary_contexts(settings.devices),
-      contexts(Stale(CUDA_ERROR_INVALID_CONTEXT, "context")),
-      modules(Stale(CUDA_ERROR_INVALID_HANDLE, "module")),
-      functions(Stale(CUDA_ERROR_INVALID_HANDLE, "function's module")),
-      streams(Stale(CUDA_ERROR_INVALID_HANDLE, "stream")),
-      events(Stale(CUDA_ERROR_INVALID_HANDLE, "event")),
-      graphs(Stale(CUDA_ERROR_INVALID_VALUE, "graph")),
-      nodes(Stale(CUDA_ERROR_INVALID_VALUE, "node's graph")),
-      conditions(Stale(CUDA_ERROR_INVALID_VALUE, "conditional handle")),
-      executables(Stale(CUDA_ERROR_INVALID_VALUE, "executable graph")) {}
+      contexts(Refuse(CUDA_ERROR_INVALID_CONTEXT, WasDestroyed("context"))),
+      modules(Refuse(CUDA_ERROR_INVALID_HANDLE, WasDestroyed("module"))),
+      functions(
+          Refuse(CUDA_ERROR_INVALID_HANDLE, WasDestroyed("function's module"))),
+      streams(Refuse(CUDA_ERROR_INVALID_HANDLE, WasDestroyed("stream"))),
+      events(Refuse(CUDA_ERROR_INVALID_HANDLE, WasDestroyed("event"))),
+      graphs(Refuse(CUDA_ERROR_INVALID_VALUE, WasDestroyed("graph"))),
+      nodes(Refuse(CUDA_ERROR_INVALID_VALUE, WasDestroyed("node's graph"))),
+      conditions(
+          Refuse(CUDA_ERROR_INVALID_VALUE, WasDestroyed("conditional handle"))),
+      executables(
+          Refuse(CUDA_ERROR_INVALID_VALUE, WasDestroyed("executable graph"))) {}
 
 absl::Status Driver::CheckDevice(int device) const {
   return Require(device >= 0 && device < settings.devices,

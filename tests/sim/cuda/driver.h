@@ -19,6 +19,7 @@
 #include "tests/sim/common/address_space.h"
 #include "tests/sim/common/fault_plan.h"
 #include "tests/sim/common/handle_table.h"
+#include "tests/sim/common/rules.h"
 #include "tests/sim/common/work_queue.h"
 #include "tests/sim/cuda/hooks.h"
 #include "tests/sim/ptx/machine.h"
@@ -31,7 +32,6 @@ namespace xla_gpu::sim {
 
 // An H100's limits.
 inline constexpr int kDefaultSharedBytes = 48 << 10;
-inline constexpr int kMostSharedBytes = 227 << 10;
 inline constexpr int kReservedSharedBytes = 1 << 10;  // For each block.
 inline constexpr int kSharedBytesPerMultiprocessor = 228 << 10;
 inline constexpr int kThreadsPerMultiprocessor = 2048;
@@ -42,8 +42,7 @@ inline constexpr int kMostUrgentPriority = -5;
 // answers that a correct program may get have none.
 absl::Status Refuse(CUresult code, std::string_view rule = {});
 // Refuses with `code` unless `holds`.
-absl::Status Require(bool holds, std::string_view rule,
-                     CUresult code = CUDA_ERROR_INVALID_VALUE);
+absl::Status Require(bool holds, std::string_view rule, CUresult code);
 
 struct Capture;
 struct Executable;
@@ -74,7 +73,6 @@ struct Module {
 struct Function {
   Context* context = nullptr;
   const Kernel* kernel = nullptr;  // Gone when the module is.
-  bool waits_for_producer = false;
   int most_dynamic_shared_bytes = 0;
 };
 

@@ -3,14 +3,15 @@
 
 #include <cuda.h>
 
+#include <bit>
+#include <cstdint>
 #include <map>
 #include <memory>
-#include <optional>
 #include <span>
-#include <utility>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "tests/sim/cuda/driver.h"
 #include "tests/sim/cuda/work.h"
@@ -65,10 +66,18 @@ void Forget(Driver& driver, const Graph& graph);
 absl::StatusOr<std::shared_ptr<Graph>> FindFreeGraph(const Driver& driver,
                                                      CUgraph handle);
 
+absl::StatusOr<Node*> FindNodeOf(const Driver& driver, const Graph& graph,
+                                 CUgraphNode handle);
+
 // Visits the nodes at every depth, until `visit` fails.
 absl::Status ForEachNode(const Graph& graph,
                          absl::FunctionRef<absl::Status(Node&)> visit);
 bool HasConditional(const Graph& graph);
+
+// Whether the edge asks for no more than one node after the other.
+inline bool IsOrdinary(const CUgraphEdgeData& data) {
+  return std::bit_cast<uint64_t>(data) == 0;
+}
 
 // `edge_data` is null, or has an entry for each of `after`.
 absl::StatusOr<Node*> AddNode(Driver& driver, Graph& graph, Work work,
@@ -77,46 +86,11 @@ absl::StatusOr<Node*> AddNode(Driver& driver, Graph& graph, Work work,
 absl::Status AddEdge(const Driver& driver, CUgraphNode from, Node& to,
                      const CUgraphEdgeData& data);
 
-// Checks the parameters of a node of any type. Its bodies are left out.
-absl::StatusOr<Work> DescribeNode(const Driver& driver,
-                                  const CUgraphNodeParams& parameters);
-
-// The parameters of the calls for one type of node, in the general form.
-CUgraphNodeParams NodeParameters(CUgraphNodeType type);
-CUgraphNodeParams NodeParameters(const CUDA_KERNEL_NODE_PARAMS& kernel);
-CUgraphNodeParams NodeParameters(const CUDA_MEMCPY3D& copy, CUcontext context);
-CUgraphNodeParams NodeParameters(const CUDA_MEMSET_NODE_PARAMS& fill,
-                                 CUcontext context);
-CUgraphNodeParams NodeParameters(const CUDA_HOST_NODE_PARAMS& host);
-
 // The nodes, in a random order that the edges allow; fewer if there is a cycle.
 std::vector<int> RandomOrder(Driver& driver, const Graph& graph);
 
-// One launch of a graph. Its nodes run one at a time, so a kernel that waits
-// for other devices holds up the rest, as it may on a full GPU.
-class GraphRun {
- public:
-  // With `priority`, those of the nodes are ignored.
-  GraphRun(Driver& driver, std::shared_ptr<const Graph> graph,
-           std::optional<int> priority)
-      : driver_(driver), graph_(std::move(graph)), work_(priority) {}
-
-  absl::StatusOr<Progress> Resume(Ticket ticket);
-
- private:
-  void SetDefaults(const Graph& graph);
-  // Makes the nodes of `graph` the next to run.
-  void Enter(const Graph& graph);
-  absl::Status EnterConditional(const Node& node);
-  absl::StatusOr<Progress> Step(Ticket ticket);
-
-  Driver& driver_;
-  std::shared_ptr<const Graph> graph_;
-  bool has_started_ = false;
-  std::vector<const Node*> remaining_;  // The next one last.
-  WorkRun work_;
-  ConditionValues conditions_;
-};
+// The rules that a graph has to meet only once it is made executable.
+absl::Status CheckExecutable(Driver& driver, const Graph& graph);
 
 }  // namespace xla_gpu::sim
 

@@ -1,14 +1,13 @@
 #ifndef XLA_GPU_TESTS_SIM_CUDA_HOOKS_H_
 #define XLA_GPU_TESTS_SIM_CUDA_HOOKS_H_
 
-#include <dlfcn.h>
-
 #include <cstdint>
 #include <map>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "tests/sim/common/ask_stand_in.h"
 #include "tests/sim/ptx/machine.h"
 
 // Lets a `sim_test` steer and inspect the stand-in driver in its own process.
@@ -67,9 +66,7 @@ class Hooks {
 
 // Null unless this process's libcuda.so.1 is the stand-in.
 inline Hooks* FindHooks() {
-  void* library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
-  void* find = library == nullptr ? nullptr : dlsym(library, "XlaGpuSimHooks");
-  return find == nullptr ? nullptr : reinterpret_cast<Hooks* (*)()>(find)();
+  return AskStandIn<Hooks>("libcuda.so.1", "XlaGpuSimHooks");
 }
 
 }  // namespace xla_gpu::sim

@@ -1,10 +1,15 @@
 // What the stand-ins for libraries call.
 
+#include <cstdint>
 #include <memory>
+#include <optional>
+#include <string_view>
 #include <utility>
 
+#include "absl/status/status.h"
 #include "base/status_macros.h"
 #include "tests/sim/common/library_hooks.h"
+#include "tests/sim/common/library_run.h"
 #include "tests/sim/cuda/capture.h"
 
 namespace xla_gpu::sim {

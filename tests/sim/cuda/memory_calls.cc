@@ -1,8 +1,18 @@
 // The entry points that allocate, map, copy and fill memory.
 
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
 #include <utility>
+#include <variant>
+#include <vector>
 
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "base/status_macros.h"
+#include "tests/sim/common/rules.h"
 #include "tests/sim/cuda/capture.h"
 
 namespace xla_gpu::sim {
@@ -138,10 +148,6 @@ absl::Status CheckProperties(const Driver& driver,
   RETURN_IF_ERROR(Require(properties.type == CU_MEM_ALLOCATION_TYPE_PINNED,
                           "the type must be CU_MEM_ALLOCATION_TYPE_PINNED."));
   return CheckLocation(driver, properties.location);
-}
-
-absl::Status CheckNoFlags(uint64_t flags) {
-  return Require(flags == 0, "the flags must be 0.");
 }
 
 }  // namespace

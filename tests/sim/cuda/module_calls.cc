@@ -4,10 +4,17 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cstddef>
+#include <cstdint>
 #include <cstring>
+#include <memory>
 #include <string>
+#include <string_view>
 #include <utility>
+#include <vector>
 
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_format.h"
 #include "base/integer_math.h"
@@ -55,22 +62,6 @@ std::string_view After(std::string_view text, std::string_view word) {
   return at == std::string_view::npos ? "" : text.substr(at + word.size());
 }
 
-// The assembler accepts any signature, and the call then passes garbage.
-absl::Status CheckSetConditional(std::string_view code) {
-  const std::string_view rest = After(code, "cudaGraphSetConditional");
-  if (rest.empty()) return absl::OkStatus();
-  std::vector<int> bits;
-  for (auto list = After(rest.substr(0, rest.find(')')), ".param");
-       !list.empty(); list = After(list, ".param")) {
-    const std::string_view type = After(list, ".").substr(0, 3);
-    bits.push_back(type.ends_with("64") ? 64 : type.ends_with("32") ? 32 : 0);
-  }
-  return Require(bits == std::vector{64, 32},
-                 "cudaGraphSetConditional takes a handle of 64 bits and a "
-                 "value of 32.",
-                 CUDA_ERROR_INVALID_PTX);
-}
-
 // The number with which `text` starts, after any spaces; else 0.
 int LeadingNumber(std::string_view text) {
   text = absl::StripLeadingAsciiWhitespace(text);
@@ -113,45 +104,25 @@ absl::Status CheckKernel(const Kernel& kernel, int version) {
                  CUDA_ERROR_INVALID_PTX);
 }
 
-absl::StatusOr<std::vector<Function>> ListFunctions(const Module& module,
-                                                    std::string_view code,
-                                                    int version) {
-  constexpr std::string_view kEntry = ".entry";
-  constexpr std::string_view kSeparators = " \t\r\n({";
-  std::vector<Function> functions;
-  for (code = After(code, kEntry); !code.empty(); code = After(code, kEntry)) {
-    std::string_view text = code.substr(0, code.find(kEntry));
-    text.remove_prefix(
-        std::min(text.find_first_not_of(kSeparators), text.size()));
-    const Kernel* kernel = module.code->FindKernel(
-        text.substr(0, text.find_first_of(kSeparators)));
-    if (kernel == nullptr) continue;
-    RETURN_IF_ERROR(CheckKernel(*kernel, version));
-    functions.push_back({module.context, kernel,
-                         !After(text, "griddepcontrol.wait").empty(),
-                         static_cast<int>(kDefaultSharedBytes -
-                                          kernel->static_shared_bytes())});
-  }
-  return functions;
-}
-
 absl::Status Load(Driver& driver, CUmodule* loaded, const void* image) {
   const auto module = std::make_shared<Module>();
   ASSIGN_OR_RETURN(module->context, driver.CurrentContext());
   const auto* text = static_cast<const char*>(image);
   if (std::strncmp(text, ELFMAG, SELFMAG) == 0) return RefuseCubin(image);
-  const std::string code = WithoutComments(text);
-  ASSIGN_OR_RETURN(const int version, CheckHeader(code));
-  RETURN_IF_ERROR(CheckSetConditional(code));
+  ASSIGN_OR_RETURN(const int version, CheckHeader(WithoutComments(text)));
   auto parsed = PtxModule::Parse(text);
   RETURN_IF_ERROR(
       Require(parsed.ok(), parsed.status().message(), CUDA_ERROR_INVALID_PTX));
   module->code = *std::move(parsed);
-  ASSIGN_OR_RETURN(const auto functions, ListFunctions(*module, code, version));
-  for (const Function& function : functions) {
-    CUfunction& handle = module->functions[function.kernel->name()];
-    if (handle != nullptr) continue;
-    handle = driver.functions.Add(std::make_shared<Function>(function));
+  const std::vector<const Kernel*> kernels = module->code->kernels();
+  for (const Kernel* kernel : kernels) {
+    RETURN_IF_ERROR(CheckKernel(*kernel, version));
+  }
+  for (const Kernel* kernel : kernels) {
+    const int spare_bytes = kDefaultSharedBytes - kernel->static_shared_bytes();
+    module->functions[kernel->name()] =
+        driver.functions.Add(std::make_shared<Function>(
+            Function{module->context, kernel, spare_bytes}));
   }
   *loaded = driver.modules.Add(module);
   return absl::OkStatus();

@@ -1,8 +1,13 @@
 // The entry points for streams, events and launches.
 
 #include <algorithm>
+#include <cstdint>
+#include <memory>
 #include <utility>
+#include <variant>
 
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "base/status_macros.h"
 #include "tests/sim/cuda/capture.h"
 
@@ -92,14 +97,6 @@ CUresult cuStreamDestroy(CUstream handle) {
           [](Ticket) {});
     }
     return driver.streams.Remove(handle);
-  });
-}
-
-CUresult cuStreamGetPriority(CUstream handle, int* priority) {
-  return Call(__func__, {priority}, [&](Driver& driver) -> absl::Status {
-    ASSIGN_OR_RETURN(const Stream* stream, driver.FindStream(handle));
-    *priority = stream->priority;
-    return absl::OkStatus();
   });
 }
 

@@ -3,6 +3,7 @@
 
 #include <cuda.h>
 
+#include <cstddef>
 #include <cstdint>
 #include <map>
 #include <memory>
@@ -11,7 +12,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "tests/sim/common/library_run.h"
+#include "tests/sim/common/library_hooks.h"
 #include "tests/sim/cuda/driver.h"
 
 // What a stream or a graph node does. It is checked once when it is described,
@@ -28,7 +29,7 @@ struct KernelWork {
 };
 
 // One end of a copy or fill, as it was when the work was described.
-struct Operand {
+struct MemoryOperand {
   uint64_t address = 0;
   std::optional<MappedRange::Kind> kind;  // None for pageable host memory.
   int device = Pages::kHost;
@@ -38,15 +39,15 @@ struct Operand {
 };
 
 struct CopyWork {
-  Operand to;
-  Operand from;
+  MemoryOperand to;
+  MemoryOperand from;
   uint64_t bytes = 0;
   // If set, what `from` held when the copy was queued.
   std::shared_ptr<std::vector<std::byte>> staged;
 };
 
 struct FillWork {
-  Operand to;
+  MemoryOperand to;
   uint32_t value = 0;
   uint32_t element_bytes = 1;
   uint64_t bytes = 0;
@@ -91,27 +92,6 @@ using ConditionValues =
     std::map<CUgraphConditionalHandle, std::optional<uint32_t>>;
 
 bool WaitsForPeers(const Work& work);
-
-// One run of a kernel, copy, fill or host function. The other types are for
-// graphs to run.
-class WorkRun {
- public:
-  // With `priority`, a kernel's own is ignored.
-  explicit WorkRun(std::optional<int> priority = std::nullopt)
-      : priority_(priority) {}
-
-  // Runs `work`, or goes on with it, as part of what was queued as `ticket`.
-  // Once that is done, it is ready for other work.
-  absl::StatusOr<Progress> Resume(Driver& driver, const Work& work,
-                                  Ticket ticket, ConditionValues& conditions);
-
- private:
-  absl::StatusOr<Progress> ResumeLibrary(Driver& driver, const Work& work,
-                                         Ticket ticket);
-
-  std::optional<int> priority_;
-  std::optional<LibraryRun> library_;
-};
 
 }  // namespace xla_gpu::sim
 

@@ -1,32 +1,27 @@
-load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library", "cc_test")
+load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
+load("//tests/sim:stand_in.bzl", "stand_in")
 
 package(default_visibility = ["//tests:__subpackages__"])
 
 # A stand-in for ROCm's runtime. See library.h.
-cc_binary(
+stand_in(
     name = "libamdhip64.so.7",
     testonly = True,
-    srcs = [
-        "capture_calls.cc",
-        "code_object.cc",
-        "code_object.h",
-        "kernel_calls.cc",
-        "library.cc",
-        "library.h",
-        "memory_calls.cc",
-    ],
-    linkopts = [
-        "-Wl,-soname,libamdhip64.so.7",
-        "-Wl,--version-script=$(location exports.lds)",
-        "-Wl,-Bsymbolic,--no-undefined",
-    ],
-    linkshared = True,
+    srcs = glob(
+        [
+            "*.cc",
+            "*.h",
+        ],
+        exclude = [
+            "*_test.cc",
+            "hooks.h",
+        ],
+    ),
     deps = [
-        "exports.lds",
         ":hooks",
         "//base",
-        "//packaging:standard_library",
         "//tests/sim/common",
+        "//tests/sim/common:rules",
         "@toolchain//:llvm",
     ],
 )

@@ -17,7 +17,7 @@ namespace elf = llvm::ELF;
 constexpr uint64_t kWavefrontSize = 64;
 constexpr uint64_t kMostSharedBytes = 64 << 10;
 
-absl::Status Require(bool holds, std::string_view rule) {
+absl::Status RequireLoadable(bool holds, std::string_view rule) {
   return holds ? absl::OkStatus() : absl::FailedPreconditionError(rule);
 }
 
@@ -75,14 +75,15 @@ Contents ReadSections(const char* file, const elf::Elf64_Ehdr& header) {
 
 absl::StatusOr<KernelMetadata> ReadKernel(llvm::msgpack::MapDocNode& kernel,
                                           const Contents& contents) {
+  RETURN_IF_ERROR(RequireLoadable(
+      contents.defined.contains(kernel[".symbol"].getString().str()),
+      "each kernel's descriptor must be exported."));
   RETURN_IF_ERROR(
-      Require(contents.defined.contains(kernel[".symbol"].getString().str()),
-              "each kernel's descriptor must be exported."));
-  RETURN_IF_ERROR(Require(kernel[".wavefront_size"].getUInt() == kWavefrontSize,
-                          "wavefronts are 64 wide on gfx9."));
-  RETURN_IF_ERROR(
-      Require(kernel[".group_segment_fixed_size"].getUInt() <= kMostSharedBytes,
-              "a block has 64 KiB of shared memory."));
+      RequireLoadable(kernel[".wavefront_size"].getUInt() == kWavefrontSize,
+                      "wavefronts are 64 wide on gfx9."));
+  RETURN_IF_ERROR(RequireLoadable(
+      kernel[".group_segment_fixed_size"].getUInt() <= kMostSharedBytes,
+      "a block has 64 KiB of shared memory."));
   KernelMetadata metadata = {.most_threads =
                                  kernel[".max_flat_workgroup_size"].getUInt()};
   for (llvm::msgpack::DocNode& argument :
@@ -105,26 +106,28 @@ absl::StatusOr<std::map<std::string, KernelMetadata>> ReadCodeObject(
     return absl::DataLossError("not an ELF file for AMD GPUs.");
   }
   const auto header = Read<elf::Elf64_Ehdr>(file);
-  RETURN_IF_ERROR(Require(header.e_type == elf::ET_DYN,
-                          "link the code object with `ld.lld -shared`."));
-  RETURN_IF_ERROR(Require(
+  RETURN_IF_ERROR(
+      RequireLoadable(header.e_type == elf::ET_DYN,
+                      "link the code object with `ld.lld -shared`."));
+  RETURN_IF_ERROR(RequireLoadable(
       header.e_ident[elf::EI_OSABI] == elf::ELFOSABI_AMDGPU_HSA &&
           header.e_ident[elf::EI_ABIVERSION] ==
               elf::ELFABIVERSION_AMDGPU_HSA_V5,
       "use version 5 of HSA's code objects, which every ROCm 6 loads."));
 
   const Contents contents = ReadSections(file, header);
-  RETURN_IF_ERROR(Require(contents.undefined.empty(),
-                          "nothing defines " + contents.undefined + "."));
-  llvm::msgpack::Document document;
   RETURN_IF_ERROR(
-      Require(document.readFromBlob(contents.metadata, /*Multi=*/false) &&
-                  document.getRoot().isMap(),
-              "the code object has no metadata."));
+      RequireLoadable(contents.undefined.empty(),
+                      "nothing defines " + contents.undefined + "."));
+  llvm::msgpack::Document document;
+  RETURN_IF_ERROR(RequireLoadable(
+      document.readFromBlob(contents.metadata, /*Multi=*/false) &&
+          document.getRoot().isMap(),
+      "the code object has no metadata."));
   llvm::msgpack::MapDocNode& root = document.getRoot().getMap();
   // Naming a feature, such as "xnack+", would tie the code to one setting.
   const std::string target = root["amdhsa.target"].getString().str();
-  RETURN_IF_ERROR(Require(
+  RETURN_IF_ERROR(RequireLoadable(
       target == absl::StrCat("amdgcn-amd-amdhsa--", architecture),
       absl::StrCat("code for ", target, " cannot run on ", architecture, ".")));
 

@@ -12,7 +12,8 @@
 namespace xla_gpu::sim::hip {
 
 struct KernelMetadata {
-  // For each argument that the caller passes, whether it is a pointer.
+  // For each argument that the caller passes, its size and whether it is a
+  // pointer.
   std::vector<uint64_t> argument_bytes;
   std::vector<bool> is_buffer;
   uint64_t most_threads = 0;

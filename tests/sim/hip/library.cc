@@ -1,20 +1,31 @@
-// The library's state and hooks, and its calls for devices, streams and events.
+// The library's state and hooks, and the names of its errors.
 
 #include "tests/sim/hip/library.h"
 
 #include <algorithm>
+#include <cstdint>
 #include <cstdio>
+#include <functional>
+#include <iterator>
+#include <map>
+#include <memory>
 #include <mutex>
+#include <string>
+#include <string_view>
 #include <utility>
+#include <vector>
 
+#include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
+#include "tests/sim/common/rules.h"
 
 namespace xla_gpu::sim::hip {
 namespace {
 
 constexpr uint64_t kGranularity = 4 << 10;
-constexpr int kComputeUnits = 304;
 
 struct Outcome {
   absl::StatusCode code;
@@ -46,11 +57,6 @@ constexpr Outcome kOutcomes[] = {
 template <typename T>
 const Outcome& FindOutcome(T Outcome::* field, T value) {
   return *std::ranges::find(kOutcomes, std::end(kOutcomes) - 1, value, field);
-}
-
-absl::Status Stale(std::string_view kind) {
-  return absl::InvalidArgumentError(
-      absl::StrCat("the ", kind, " was destroyed, or never created."));
 }
 
 class Process final : public Hooks {
@@ -121,22 +127,7 @@ class Process final : public Hooks {
       std::make_unique<Library>(Settings(), mutex_);
 };
 
-hipError_t CreateStream(const char* symbol, hipStream_t* stream, unsigned flags,
-                        int priority) {
-  return Call(symbol, [&](Library& hip) -> absl::Status {
-    RETURN_IF_ERROR(Require(flags == hipStreamNonBlocking,
-                            "the stand-in has no null stream to block on."));
-    *stream = hip.streams.Add(std::make_shared<Stream>(
-        CurrentDevice(), std::max(priority, kMostUrgentPriority)));
-    return absl::OkStatus();
-  });
-}
-
 }  // namespace
-
-absl::Status Require(bool holds, std::string_view rule) {
-  return holds ? absl::OkStatus() : absl::InvalidArgumentError(rule);
-}
 
 Library::Library(const Settings& settings, std::mutex& lock)
     : settings(settings),
@@ -145,11 +136,12 @@ Library::Library(const Settings& settings, std::mutex& lock)
       streams(absl::InvalidArgumentError(
           "the stream is null, destroyed or never created. ROCm 7 crashes on "
           "an invalid one.")),
-      events(Stale("event")),
-      modules(Stale("module")),
-      functions(Stale("function")),
-      graphs(Stale("graph")),
-      executables(Stale("executable graph")) {}
+      events(absl::InvalidArgumentError(WasDestroyed("event"))),
+      modules(absl::InvalidArgumentError(WasDestroyed("module"))),
+      functions(absl::InvalidArgumentError(WasDestroyed("function"))),
+      graphs(absl::InvalidArgumentError(WasDestroyed("graph"))),
+      executables(
+          absl::InvalidArgumentError(WasDestroyed("executable graph"))) {}
 
 absl::Status Library::CheckDevice(int device) const {
   return Require(device >= 0 && device < settings.devices,
@@ -217,183 +209,6 @@ const char* hipGetErrorName(hipError_t error) {
 }
 
 const char* hipGetErrorString(hipError_t) { return "an error of the stand-in"; }
-
-hipError_t hipInit(unsigned flags) {
-  return Call(__func__, [&](Library& hip) {
-    if (hip.settings.devices == 0) return absl::UnimplementedError("no GPU");
-    return Require(flags == 0, "the flags must be 0.");
-  });
-}
-
-hipError_t hipRuntimeGetVersion(int* version) {
-  return Call(__func__, [&](Library& hip) {
-    *version = hip.settings.version;
-    return absl::OkStatus();
-  });
-}
-
-hipError_t hipGetDeviceCount(int* count) {
-  return Call(__func__, [&](Library& hip) {
-    *count = hip.settings.devices;
-    return absl::OkStatus();
-  });
-}
-
-hipError_t hipGetDevice(int* device) {
-  return Call(__func__, [&](Library&) {
-    *device = CurrentDevice();
-    return absl::OkStatus();
-  });
-}
-
-hipError_t hipSetDevice(int device) {
-  return Call(__func__, [&](Library& hip) -> absl::Status {
-    RETURN_IF_ERROR(hip.CheckDevice(device));
-    CurrentDevice() = device;
-    return absl::OkStatus();
-  });
-}
-
-hipError_t hipGetDevicePropertiesR0600(hipDeviceProp_t* properties,
-                                       int device) {
-  return Call(__func__, [&](Library& hip) {
-    *properties = {.name = "AMD Instinct MI300X",
-                   .totalGlobalMem = hip.settings.memory_bytes,
-                   .warpSize = 64,
-                   .multiProcessorCount = kComputeUnits};
-    std::snprintf(properties->gcnArchName, sizeof(properties->gcnArchName),
-                  "%s:sramecc+:xnack-", hip.settings.architecture.c_str());
-    return hip.CheckDevice(device);
-  });
-}
-
-#undef hipGetDeviceProperties
-hipError_t hipGetDeviceProperties(void*, int) {
-  return ForbiddenCall(__func__,
-                       "this symbol fills in ROCm 5's struct. Ask for "
-                       "hipGetDevicePropertiesR0600.");
-}
-
-hipError_t hipDeviceGetAttribute(int* value, hipDeviceAttribute_t attribute,
-                                 int device) {
-  return Call(__func__, [&](Library& hip) -> absl::Status {
-    RETURN_IF_ERROR(
-        Require(attribute == hipDeviceAttributeVirtualMemoryManagementSupported,
-                "the stand-in does not know this attribute."));
-    *value = hip.settings.has_virtual_memory;
-    return hip.CheckDevice(device);
-  });
-}
-
-hipError_t hipDeviceCanAccessPeer(int* can_access, int device, int peer) {
-  return Call(__func__, [&](Library& hip) -> absl::Status {
-    *can_access = device != peer;
-    RETURN_IF_ERROR(hip.CheckDevice(device));
-    return hip.CheckDevice(peer);
-  });
-}
-
-hipError_t hipDeviceGetStreamPriorityRange(int* least_urgent,
-                                           int* most_urgent) {
-  return Call(__func__, [&](Library&) {
-    if (least_urgent != nullptr) *least_urgent = 1;
-    if (most_urgent != nullptr) *most_urgent = kMostUrgentPriority;
-    return absl::OkStatus();
-  });
-}
-
-hipError_t hipStreamCreateWithFlags(hipStream_t* stream, unsigned flags) {
-  return CreateStream(__func__, stream, flags, /*priority=*/0);
-}
-
-hipError_t hipStreamCreateWithPriority(hipStream_t* stream, unsigned flags,
-                                       int priority) {
-  return CreateStream(__func__, stream, flags, priority);
-}
-
-hipError_t hipStreamDestroy(hipStream_t handle) {
-  return FinishingCall(
-      __func__, [&](Library& hip) { return hip.streams.Remove(handle); });
-}
-
-hipError_t hipStreamSynchronize(hipStream_t handle) {
-  return FinishingCall(__func__, [&](Library& hip) -> absl::Status {
-    ASSIGN_OR_RETURN(const auto stream, hip.streams.Find(handle));
-    RETURN_IF_ERROR(
-        Require(stream->capture == nullptr, "end the stream's capture first."));
-    hip.queue.Finish({stream->last});
-    return absl::OkStatus();
-  });
-}
-
-hipError_t hipStreamWaitEvent(hipStream_t handle, hipEvent_t event_handle,
-                              unsigned flags) {
-  return Call(__func__, [&](Library& hip) -> absl::Status {
-    RETURN_IF_ERROR(Require(flags == 0, "the flags must be 0."));
-    ASSIGN_OR_RETURN(Stream * stream, hip.FindStream(handle));
-    ASSIGN_OR_RETURN(const auto event, hip.events.Find(event_handle));
-    stream->last =
-        hip.queue.Add(stream, {stream->last, event->recorded}, [](Ticket) {});
-    return absl::OkStatus();
-  });
-}
-
-hipError_t hipEventCreateWithFlags(hipEvent_t* event, unsigned flags) {
-  return Call(__func__, [&](Library& hip) -> absl::Status {
-    RETURN_IF_ERROR(
-        Require(flags == hipEventDisableTiming || flags == hipEventDefault,
-                "the stand-in does not know these flags."));
-    *event = hip.events.Add(
-        std::make_shared<Event>(Event{.has_timing = flags == hipEventDefault}));
-    return absl::OkStatus();
-  });
-}
-
-hipError_t hipEventDestroy(hipEvent_t handle) {
-  return FinishingCall(__func__,
-                       [&](Library& hip) { return hip.events.Remove(handle); });
-}
-
-hipError_t hipEventRecord(hipEvent_t handle, hipStream_t stream_handle) {
-  return Call(__func__, [&](Library& hip) -> absl::Status {
-    ASSIGN_OR_RETURN(const auto event, hip.events.Find(handle));
-    ASSIGN_OR_RETURN(const Stream* stream, hip.FindStream(stream_handle));
-    event->recorded = stream->last;
-    return absl::OkStatus();
-  });
-}
-
-hipError_t hipEventQuery(hipEvent_t handle) {
-  return Call(__func__, [&](Library& hip) -> absl::Status {
-    ASSIGN_OR_RETURN(const auto event, hip.events.Find(handle));
-    return hip.queue.Poll(event->recorded) ? absl::OkStatus()
-                                           : absl::UnavailableError("not yet");
-  });
-}
-
-// Each piece of work that was queued between the two counts for a microsecond.
-hipError_t hipEventElapsedTime(float* milliseconds, hipEvent_t start,
-                               hipEvent_t end) {
-  return Call(__func__, [&](Library& hip) -> absl::Status {
-    ASSIGN_OR_RETURN(const auto first, hip.events.Find(start));
-    ASSIGN_OR_RETURN(const auto last, hip.events.Find(end));
-    RETURN_IF_ERROR(Require(first->has_timing && last->has_timing,
-                            "an event has no timing."));
-    if (!hip.queue.IsDone(last->recorded)) {
-      return absl::UnavailableError("not yet");
-    }
-    *milliseconds = (last->recorded - first->recorded) * 1e-3;
-    return absl::OkStatus();
-  });
-}
-
-hipError_t hipEventSynchronize(hipEvent_t handle) {
-  return FinishingCall(__func__, [&](Library& hip) -> absl::Status {
-    ASSIGN_OR_RETURN(const auto event, hip.events.Find(handle));
-    hip.queue.Finish({event->recorded});
-    return absl::OkStatus();
-  });
-}
 
 }  // extern "C"
 

@@ -16,6 +16,7 @@
 #include "tests/sim/common/fault_plan.h"
 #include "tests/sim/common/handle_table.h"
 #include "tests/sim/common/library_hooks.h"
+#include "tests/sim/common/rules.h"
 #include "tests/sim/common/work_queue.h"
 #include "tests/sim/hip/code_object.h"
 #include "tests/sim/hip/hooks.h"
@@ -28,9 +29,6 @@
 // One lock guards all of it, and queued work runs on the thread that waits.
 
 namespace xla_gpu::sim::hip {
-
-// The rule is reported, and the caller sees hipErrorInvalidValue.
-absl::Status Require(bool holds, std::string_view rule);
 
 inline constexpr int kMostUrgentPriority = -1;
 
@@ -126,10 +124,6 @@ struct Library {
 
 // The calling thread's device.
 int& CurrentDevice();
-
-// Queues `launch`, or adds it to the stream's capture. Notes it in `needs`.
-absl::Status Submit(Library& hip, Stream& stream, const Launch& launch,
-                    std::vector<Uses*> needs = {});
 
 using CallBody = absl::FunctionRef<absl::Status(Library&)>;
 

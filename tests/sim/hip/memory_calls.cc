@@ -1,12 +1,18 @@
-// Memory, copies and fills.
+// The entry points that allocate, map, copy and fill memory.
 
 #include <algorithm>
 #include <bit>
+#include <cstddef>
+#include <cstdint>
 #include <cstring>
 #include <span>
 #include <utility>
+#include <vector>
 
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "base/status_macros.h"
+#include "tests/sim/common/rules.h"
 #include "tests/sim/hip/library.h"
 
 namespace xla_gpu::sim::hip {
@@ -70,6 +76,16 @@ hipError_t Fill(const char* symbol, void* to, T value, size_t count,
   });
 }
 
+hipError_t Allocate(const char* symbol, int device, void** start,
+                    size_t bytes) {
+  return Call(symbol, [&](Library& hip) -> absl::Status {
+    ASSIGN_OR_RETURN(const uint64_t address,
+                     hip.memory.Allocate(device, bytes));
+    *start = std::bit_cast<void*>(address);
+    return absl::OkStatus();
+  });
+}
+
 // Unlike unmapping, this waits for the work that uses the memory.
 hipError_t Free(const char* symbol, void* start, MappedRange::Kind kind) {
   return FinishingCall(symbol, [&](Library& hip) {
@@ -90,7 +106,7 @@ absl::StatusOr<std::byte*> Library::Access(const void* address, uint64_t bytes,
   RETURN_IF_ERROR(
       Require(range != nullptr && bytes <= range->end() - Number(address),
               "the memory does not lie inside one mapping."));
-  if ((range->writers >> device & 1) == 0) {
+  if (!range->IsWritableBy(device)) {
     return absl::UnknownError("grant the device access to the mapping first.");
   }
   needs.push_back(&mapping_uses[range->address]);
@@ -100,12 +116,7 @@ absl::StatusOr<std::byte*> Library::Access(const void* address, uint64_t bytes,
 extern "C" {
 
 hipError_t hipMalloc(void** start, size_t bytes) {
-  return Call(__func__, [&](Library& hip) -> absl::Status {
-    ASSIGN_OR_RETURN(const uint64_t address,
-                     hip.memory.Allocate(CurrentDevice(), bytes));
-    *start = std::bit_cast<void*>(address);
-    return absl::OkStatus();
-  });
+  return Allocate(__func__, CurrentDevice(), start, bytes);
 }
 
 hipError_t hipFree(void* start) {
@@ -113,12 +124,7 @@ hipError_t hipFree(void* start) {
 }
 
 hipError_t hipHostMalloc(void** start, size_t bytes, unsigned flags) {
-  return Call(__func__, [&](Library& hip) -> absl::Status {
-    ASSIGN_OR_RETURN(const uint64_t address,
-                     hip.memory.Allocate(Pages::kHost, bytes));
-    *start = std::bit_cast<void*>(address);
-    return absl::OkStatus();
-  });
+  return Allocate(__func__, Pages::kHost, start, bytes);
 }
 
 hipError_t hipHostFree(void* start) {
@@ -137,7 +143,7 @@ hipError_t hipMemGetAllocationGranularity(
 hipError_t hipMemAddressReserve(void** start, size_t bytes, size_t alignment,
                                 void*, unsigned long long flags) {
   return Call(__func__, [&](Library& hip) -> absl::Status {
-    RETURN_IF_ERROR(Require(flags == 0, "the flags must be 0."));
+    RETURN_IF_ERROR(CheckNoFlags(flags));
     ASSIGN_OR_RETURN(const uint64_t address,
                      hip.memory.Reserve(bytes, alignment));
     hip.unused_reservation_bytes[address] = bytes;
@@ -158,7 +164,7 @@ hipError_t hipMemCreate(hipMemGenericAllocationHandle_t* handle, size_t bytes,
                         const hipMemAllocationProp* properties,
                         unsigned long long flags) {
   return Call(__func__, [&](Library& hip) -> absl::Status {
-    RETURN_IF_ERROR(Require(flags == 0, "the flags must be 0."));
+    RETURN_IF_ERROR(CheckNoFlags(flags));
     RETURN_IF_ERROR(CheckProperties(hip, *properties));
     ASSIGN_OR_RETURN(const uint64_t number,
                      hip.memory.Create(properties->location.id, bytes));
@@ -177,7 +183,7 @@ hipError_t hipMemMap(void* start, size_t bytes, size_t offset,
                      hipMemGenericAllocationHandle_t handle,
                      unsigned long long flags) {
   return Call(__func__, [&](Library& hip) -> absl::Status {
-    RETURN_IF_ERROR(Require(flags == 0, "the flags must be 0."));
+    RETURN_IF_ERROR(CheckNoFlags(flags));
     const auto unused = hip.unused_reservation_bytes.find(Number(start));
     RETURN_IF_ERROR(Require(
         unused != hip.unused_reservation_bytes.end() && unused->second == bytes,

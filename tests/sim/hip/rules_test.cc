@@ -125,6 +125,21 @@ TEST_F(HipRulesTest, AnEventIsNotReadyBeforeItsWorkIsDone) {
   EXPECT_EQ(HIP(EventQuery)(event), hipSuccess);
 }
 
+TEST_F(HipRulesTest, ATimeNeedsBothEventsAndMayBeNegative) {
+  hipEvent_t early = nullptr, late = nullptr;
+  ASSERT_HIP(HIP(EventCreateWithFlags)(&early, hipEventDefault));
+  ASSERT_HIP(HIP(EventCreateWithFlags)(&late, hipEventDefault));
+  ASSERT_HIP(HIP(EventRecord)(early, stream_));
+  ASSERT_HIP(HIP(GraphLaunch)(executable_, stream_));
+  ASSERT_HIP(HIP(EventRecord)(late, stream_));
+  float milliseconds = 0;
+  EXPECT_EQ(HIP(EventElapsedTime)(&milliseconds, late, early),
+            hipErrorNotReady);
+  ASSERT_HIP(HIP(StreamSynchronize)(stream_));
+  ASSERT_HIP(HIP(EventElapsedTime)(&milliseconds, late, early));
+  EXPECT_LT(milliseconds, 0);
+}
+
 TEST_F(HipRulesTest, LacksWhatSomeReleaseLacksOrChanged) {
   for (const char* symbol :
        {"hipGraphConditionalHandleCreate", "hipGraphAddNode",

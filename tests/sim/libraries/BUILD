@@ -1,12 +1,13 @@
-load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library")
+load("@rules_cc//cc:defs.bzl", "cc_library")
 load("//tests/sim:sim_test.bzl", "sim_test")
+load("//tests/sim:stand_in.bzl", "stand_in")
 
 package(default_visibility = ["//visibility:public"])
 
 cc_library(
     name = "counts",
     hdrs = ["counts.h"],
-    linkopts = ["-ldl"],
+    deps = ["//tests/sim/common:ask_stand_in"],
 )
 
 cc_library(
@@ -22,23 +23,15 @@ cc_library(
 )
 
 [
-    cc_binary(
+    stand_in(
         name = soname,
         srcs = glob(
             sources,
             exclude = ["*_test.cc"],
         ),
-        linkopts = [
-            "-Wl,-soname," + soname,
-            "-Wl,--version-script=$(location exports.lds)",
-            "-Wl,-Bsymbolic,--no-undefined",
-        ],
-        linkshared = True,
         deps = [
-            "exports.lds",
             ":common",
             "//base",
-            "//packaging:standard_library",
             "//tests/sim/common:library_hooks",
             "@toolchain//:vendor_headers",
         ],

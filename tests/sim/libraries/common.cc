@@ -3,9 +3,17 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <cstddef>
+#include <cstdint>
 #include <cstdlib>
 #include <cstring>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <vector>
 
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "absl/strings/str_format.h"
 #include "base/float_codec.h"
 #include "base/status_macros.h"
@@ -30,6 +38,15 @@ bool IsToldToBe(const char* variable, std::string_view mode) {
 bool TouchDeviceMemory() {
   const std::optional<uint64_t> address = Driver()->Allocate(256);
   return address && Driver()->Free(*address);
+}
+
+std::optional<int> SetUpHandle(const char* mode_variable) {
+  if (Driver() == nullptr || IsToldToBe(mode_variable, "missing"))
+    return std::nullopt;
+  const std::optional<int> device = Driver()->CurrentDevice();
+  if (!device || !TouchDeviceMemory()) return std::nullopt;
+  ++Counts().handles_made;
+  return device;
 }
 
 absl::StatusOr<std::vector<double>> ReadElements(const KernelContext& context,

@@ -3,11 +3,13 @@
 
 #include <cstdint>
 #include <mutex>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <unordered_set>
 #include <vector>
 
+#include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "base/element_type.h"
 #include "tests/sim/common/library_hooks.h"
@@ -31,6 +33,10 @@ Status Breach(std::string_view call, std::string_view rule, Status status) {
 
 // Allocates and frees, as setting up and planning may, which spoils a capture.
 bool TouchDeviceMemory();
+
+// Does what making a handle does, and returns its device. Nothing if the driver
+// refuses or is a real one, or if `mode_variable` says "missing".
+std::optional<int> SetUpHandle(const char* mode_variable);
 
 // The objects of one kind that a caller holds. Thread-safe.
 template <typename T>
@@ -59,6 +65,13 @@ class Registry {
   std::mutex mutex_;
   std::unordered_set<T*> live_;
 };
+
+// Never destroyed, since clients may be closed while the process exits.
+template <typename T>
+Registry<T>& Live() {
+  static auto* const registry = new Registry<T>;
+  return *registry;
+}
 
 // Adjacent elements. It is an error to read one that nothing has written.
 absl::StatusOr<std::vector<double>> ReadElements(const KernelContext& context,

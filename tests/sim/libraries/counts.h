@@ -1,10 +1,10 @@
 #ifndef XLA_GPU_TESTS_SIM_LIBRARIES_COUNTS_H_
 #define XLA_GPU_TESTS_SIM_LIBRARIES_COUNTS_H_
 
-#include <dlfcn.h>
-
 #include <atomic>
 #include <cstdint>
+
+#include "tests/sim/common/ask_stand_in.h"
 
 // Stand-ins for cuBLASLt and cuDNN, on the stand-in driver. They report
 // breaches of their rules through it, and their kernels show among its runs.
@@ -27,11 +27,7 @@ struct LibraryCounts {
 
 // Null unless `soname` is a stand-in.
 inline LibraryCounts* FindLibraryCounts(const char* soname) {
-  void* library = dlopen(soname, RTLD_NOW | RTLD_LOCAL);
-  void* find =
-      library == nullptr ? nullptr : dlsym(library, "XlaGpuSimLibraryCounts");
-  return find == nullptr ? nullptr
-                         : reinterpret_cast<LibraryCounts* (*)()>(find)();
+  return AskStandIn<LibraryCounts>(soname, "XlaGpuSimLibraryCounts");
 }
 
 }  // namespace xla_gpu::sim

@@ -1,3 +1,5 @@
+// The entry points of the stand-in for cuBLASLt.
+
 #include <cublasLt.h>
 
 #include <algorithm>
@@ -48,13 +50,6 @@ struct Algorithm {
 };
 static_assert(sizeof(Algorithm) <= sizeof(cublasLtMatmulAlgo_t));
 
-// Never destroyed, since clients may be closed while the process exits.
-template <typename T>
-Registry<T>& Live() {
-  static auto* const registry = new Registry<T>;
-  return *registry;
-}
-
 template <typename T, typename Opaque>
 T& Make(Opaque** made) {
   T* object = Live<T>().Make();
@@ -74,8 +69,9 @@ template <typename T, typename Pick>
 cublasStatus_t Set(const char* call, void* handle, const void* value,
                    size_t bytes, Pick pick) {
   T* object = Live<T>().Find(handle);
-  if (object == nullptr)
+  if (object == nullptr) {
     return Breach(call, "the object is not live", kInvalid);
+  }
   bool is_set = false;
   pick(*object, [&](auto& member) {
     is_set = value != nullptr && bytes == sizeof(member);
@@ -187,12 +183,8 @@ bool IsFirstUse(void* handle, const Algorithm& algorithm) {
 using namespace xla_gpu::sim;  // NOLINT(google-build-using-namespace)
 
 cublasStatus_t cublasLtCreate(cublasLtHandle_t* handle) {
-  if (Driver() == nullptr || IsToldToBe(kMode, "missing")) {
-    return CUBLAS_STATUS_NOT_INITIALIZED;
-  }
-  const std::optional<int> device = Driver()->CurrentDevice();
-  if (!device || !TouchDeviceMemory()) return CUBLAS_STATUS_NOT_INITIALIZED;
-  ++Counts().handles_made;
+  const std::optional<int> device = SetUpHandle(kMode);
+  if (!device) return CUBLAS_STATUS_NOT_INITIALIZED;
   Make<Handle>(handle).device = *device;
   return kSuccess;
 }
@@ -231,8 +223,9 @@ cublasStatus_t cublasLtMatrixLayoutSetAttribute(
     const void* value, size_t bytes) {
   return Set<LtLayout>(__func__, layout, value, bytes, [&](auto& x, auto set) {
     if (name == CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT) set(x.batch);
-    if (name == CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET)
+    if (name == CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET) {
       set(x.batch_stride);
+    }
   });
 }
 
@@ -286,8 +279,9 @@ cublasStatus_t cublasLtMatmulPreferenceSetAttribute(
     cublasLtMatmulPreferenceAttributes_t name, const void* value,
     size_t bytes) {
   const auto pick = [&](Preference& x, auto set) {
-    if (name == CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES)
+    if (name == CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES) {
       set(x.workspace_bytes);
+    }
     if (name == CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK) {
       set(x.reduction_schemes);
     }

@@ -1,3 +1,5 @@
+// The entry points of the stand-in for cuDNN.
+
 #include <cudnn_graph.h>
 
 #include <algorithm>
@@ -40,7 +42,7 @@ struct Answer {
     *count = std::ssize(engines);
     for (int64_t i = 0; i < std::min(capacity, *count); ++i) {
       DnnDescriptor* blank =
-          DnnDescriptors().Find(static_cast<void**>(elements)[i]);
+          Live<DnnDescriptor>().Find(static_cast<void**>(elements)[i]);
       if (blank == nullptr || blank->type != type || blank->is_finalized) {
         return false;
       }
@@ -85,7 +87,7 @@ bool Query(const DnnDescriptor& x, cudnnBackendAttributeName_t name,
 }
 
 DnnDescriptor* FindFinalized(void* handle, cudnnBackendDescriptorType_t type) {
-  DnnDescriptor* x = DnnDescriptors().Find(handle);
+  DnnDescriptor* x = Live<DnnDescriptor>().Find(handle);
   return x != nullptr && x->is_finalized && x->type == type ? x : nullptr;
 }
 
@@ -109,20 +111,16 @@ std::optional<DnnConvolution> Bind(DnnConvolution convolution,
 using namespace xla_gpu::sim;  // NOLINT(google-build-using-namespace)
 
 cudnnStatus_t cudnnCreate(cudnnHandle_t* handle) {
-  if (Driver() == nullptr || IsToldToBe(kCudnnMode, "missing")) {
-    return CUDNN_STATUS_NOT_INITIALIZED;
-  }
-  const std::optional<int> device = Driver()->CurrentDevice();
-  if (!device || !TouchDeviceMemory()) return CUDNN_STATUS_NOT_INITIALIZED;
-  ++Counts().handles_made;
-  DnnHandle* made = DnnHandles().Make();
+  const std::optional<int> device = SetUpHandle(kCudnnMode);
+  if (!device) return CUDNN_STATUS_NOT_INITIALIZED;
+  DnnHandle* made = Live<DnnHandle>().Make();
   made->device = *device;
   *handle = reinterpret_cast<cudnnHandle_t>(made);
   return kSuccess;
 }
 
 cudnnStatus_t cudnnDestroy(cudnnHandle_t handle) {
-  return DnnHandles().Destroy(handle)
+  return Live<DnnHandle>().Destroy(handle)
              ? kSuccess
              : Breach(__func__, "the handle is not live", kBad);
 }
@@ -150,14 +148,14 @@ cudnnStatus_t cudnnSetStream(cudnnHandle_t handle, cudaStream_t stream) {
 
 cudnnStatus_t cudnnBackendCreateDescriptor(cudnnBackendDescriptorType_t type,
                                            cudnnBackendDescriptor_t* handle) {
-  DnnDescriptor* made = DnnDescriptors().Make();
+  DnnDescriptor* made = Live<DnnDescriptor>().Make();
   made->type = type;
   *handle = made;
   return kSuccess;
 }
 
 cudnnStatus_t cudnnBackendDestroyDescriptor(cudnnBackendDescriptor_t handle) {
-  return DnnDescriptors().Destroy(handle)
+  return Live<DnnDescriptor>().Destroy(handle)
              ? kSuccess
              : Breach(__func__, "the descriptor is not live", kBad);
 }
@@ -166,7 +164,7 @@ cudnnStatus_t cudnnBackendSetAttribute(cudnnBackendDescriptor_t handle,
                                        cudnnBackendAttributeName_t name,
                                        cudnnBackendAttributeType_t type,
                                        int64_t count, const void* elements) {
-  DnnDescriptor* x = DnnDescriptors().Find(handle);
+  DnnDescriptor* x = Live<DnnDescriptor>().Find(handle);
   if (x == nullptr || x->is_finalized || count <= 0 || elements == nullptr) {
     return Breach(__func__, "it needs a live, open descriptor and values",
                   kBad);
@@ -177,7 +175,7 @@ cudnnStatus_t cudnnBackendSetAttribute(cudnnBackendDescriptor_t handle,
 }
 
 cudnnStatus_t cudnnBackendFinalize(cudnnBackendDescriptor_t handle) {
-  DnnDescriptor* x = DnnDescriptors().Find(handle);
+  DnnDescriptor* x = Live<DnnDescriptor>().Find(handle);
   if (x == nullptr || x->is_finalized) {
     return Breach(__func__, "it needs a live, open descriptor", kBad);
   }
@@ -189,7 +187,7 @@ cudnnStatus_t cudnnBackendGetAttribute(cudnnBackendDescriptor_t handle,
                                        cudnnBackendAttributeType_t type,
                                        int64_t capacity, int64_t* count,
                                        void* elements) {
-  const DnnDescriptor* x = DnnDescriptors().Find(handle);
+  const DnnDescriptor* x = Live<DnnDescriptor>().Find(handle);
   if (x != nullptr && x->is_finalized &&
       Query(*x, name, type, {capacity, count, elements})) {
     return kSuccess;

@@ -58,7 +58,7 @@ const DnnDescriptor& PartOf(
     DnnDescriptor& whole, cudnnBackendAttributeName_t name,
     std::initializer_list<cudnnBackendDescriptorType_t> expected) {
   static const auto* const blank = new DnnDescriptor;
-  const DnnDescriptor* part = DnnDescriptors().Find(
+  const DnnDescriptor* part = Live<DnnDescriptor>().Find(
       whole.One<void*>(name, CUDNN_TYPE_BACKEND_DESCRIPTOR));
   if (part != nullptr && part->is_finalized &&
       std::ranges::count(expected, part->type) != 0) {
@@ -233,19 +233,8 @@ cudnnStatus_t FinalizeByType(DnnDescriptor& x) {
 
 }  // namespace
 
-// Never destroyed, since clients may be closed while the process exits.
-Registry<DnnHandle>& DnnHandles() {
-  static auto* const registry = new Registry<DnnHandle>;
-  return *registry;
-}
-
-Registry<DnnDescriptor>& DnnDescriptors() {
-  static auto* const registry = new Registry<DnnDescriptor>;
-  return *registry;
-}
-
 HandleUse::HandleUse(const char* call, void* handle)
-    : handle_(DnnHandles().Find(handle)) {
+    : handle_(Live<DnnHandle>().Find(handle)) {
   const bool is_alone = handle_ != nullptr && ++handle_->users == 1;
   if (handle_ == nullptr || Driver()->CurrentDevice() != handle_->device) {
     Driver()->Report(call,

@@ -94,9 +94,6 @@ struct DnnDescriptor {
   std::atomic<bool> has_run = false;
 };
 
-Registry<DnnHandle>& DnnHandles();
-Registry<DnnDescriptor>& DnnDescriptors();
-
 cudnnStatus_t Finalize(DnnDescriptor& descriptor);
 
 }  // namespace xla_gpu::sim

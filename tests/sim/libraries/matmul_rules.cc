@@ -1,3 +1,5 @@
+// The rules of cuBLASLt's manual for a product and its arguments.
+
 #include <algorithm>
 #include <initializer_list>
 #include <utility>
@@ -50,6 +52,7 @@ std::string BrokenShapeRule(const LtProduct& product) {
       {{k == depth && d.rows == m && d.columns == n && c.rows == m &&
             c.columns == n,
         "the sizes of op(A), op(B), C and D must agree"},
+       {m > 0, "a product without rows is not simulated"},
        {all([](const LtLayout& x) { return x.leading >= x.rows; }),
         "a leading dimension is at least the number of rows"},
        {all([](const LtLayout& x) {

@@ -26,6 +26,7 @@ struct Product {
   int64_t leading = 64;
   int64_t offset = 0;  // Of A.
   size_t workspace_bytes = 4096;
+  uint64_t rows = 16;  // Of D.
 };
 
 class RulesTest : public testing::Test {
@@ -56,9 +57,10 @@ class RulesTest : public testing::Test {
     std::array<cublasLtMatrixLayout_t, 3> layouts{};
     auto& [a, b, d] = layouts;
     const uint64_t b_rows = product.transpose_b == CUBLAS_OP_N ? 64 : 16;
-    cublasLtMatrixLayoutCreate(&a, product.a, 64, 16, product.leading);
+    cublasLtMatrixLayoutCreate(&a, product.a, 64, product.rows,
+                               product.leading);
     cublasLtMatrixLayoutCreate(&b, product.b, b_rows, 1024 / b_rows, b_rows);
-    cublasLtMatrixLayoutCreate(&d, CUDA_R_32F, 16, 16, 16);
+    cublasLtMatrixLayoutCreate(&d, CUDA_R_32F, product.rows, 16, 16);
     cublasLtMatmulPreference_t preference = nullptr;
     cublasLtMatmulPreferenceCreate(&preference);
     cublasLtMatmulPreferenceSetAttribute(
@@ -112,6 +114,7 @@ TEST_F(RulesTest, CublasLtChecksLayoutsTypesAlignmentAndTheWorkspace) {
       {{.a = CUDA_R_16F, .b = CUDA_R_16BF}, "not listed"},
       {{.transpose_b = CUBLAS_OP_T}, "A transposed and B not"},
       {{.leading = 72}, "multiples of 16 bytes"},
+      {{.rows = 0}, "without rows"},
       {{.leading = 48}, "leading dimension"},
       {{.offset = 32}, "less aligned than the preference"},
       {{.workspace_bytes = 256}, "workspace is too small"}};

@@ -1,5 +1,6 @@
-load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library")
+load("@rules_cc//cc:defs.bzl", "cc_library")
 load("//tests/sim:sim_test.bzl", "sim_test")
+load("//tests/sim:stand_in.bzl", "stand_in")
 
 package(default_visibility = ["//visibility:public"])
 
@@ -10,37 +11,30 @@ cc_library(
         "communicator_calls.cc",
         "kernel.cc",
         "library.cc",
+        "operation.cc",
     ],
     hdrs = [
         "kernel.h",
         "library.h",
+        "operation.h",
     ],
     visibility = ["//visibility:private"],
     deps = [
         ":hooks",
         "//base",
         "//tests/sim/common:library_hooks",
+        "//tests/sim/common:rules",
         "@toolchain//:vendor_headers",
     ],
     alwayslink = True,
 )
 
 # Stand-ins for NCCL and RCCL, which differ only in their drivers. See library.h.
-[cc_binary(
+[stand_in(
     name = name,
     srcs = ["driver.cc"],
-    linkopts = [
-        "-Wl,-soname," + name,
-        "-Wl,--version-script=$(location exports.lds)",
-        "-Wl,-Bsymbolic,--no-undefined",
-    ],
-    linkshared = True,
     local_defines = defines,
-    deps = [
-        "exports.lds",
-        ":library",
-        "//packaging:standard_library",
-    ],
+    deps = [":library"],
 ) for name, defines in [
     ("libnccl.so.2", []),
     (
@@ -52,7 +46,7 @@ cc_library(
 cc_library(
     name = "hooks",
     hdrs = ["hooks.h"],
-    linkopts = ["-ldl"],
+    deps = ["//tests/sim/common:ask_stand_in"],
 )
 
 sim_test(

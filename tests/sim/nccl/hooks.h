@@ -1,13 +1,13 @@
 #ifndef XLA_GPU_TESTS_SIM_NCCL_HOOKS_H_
 #define XLA_GPU_TESTS_SIM_NCCL_HOOKS_H_
 
-#include <dlfcn.h>
-
 #include <cstdint>
 #include <map>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "tests/sim/common/ask_stand_in.h"
 
 // Lets a test steer and inspect the stand-in for NCCL or RCCL in its own
 // process. Breaches of its rules go to the reports of the stand-in driver.
@@ -53,9 +53,7 @@ class Hooks {
 
 // Null unless `library` is the stand-in.
 inline Hooks* FindHooks(const char* library = "libnccl.so.2") {
-  void* handle = dlopen(library, RTLD_NOW | RTLD_LOCAL);
-  void* find = handle == nullptr ? nullptr : dlsym(handle, "XlaGpuNcclHooks");
-  return find == nullptr ? nullptr : reinterpret_cast<Hooks* (*)()>(find)();
+  return AskStandIn<Hooks>(library, "XlaGpuNcclHooks");
 }
 
 }  // namespace xla_gpu::sim::nccl

@@ -133,10 +133,6 @@ absl::Status Locked(absl::FunctionRef<absl::Status(Library&)> body) {
   return Process::Get().Run(body);
 }
 
-absl::Status Require(bool holds, std::string_view rule) {
-  return holds ? absl::OkStatus() : absl::InvalidArgumentError(rule);
-}
-
 ncclResult_t Call(const char* symbol, absl::FunctionRef<absl::Status(int)> body,
                   ncclResult_t success) {
   const absl::Status status = RunCall(symbol, body);

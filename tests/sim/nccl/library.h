@@ -17,6 +17,7 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "tests/sim/common/library_hooks.h"
+#include "tests/sim/common/rules.h"
 #include "tests/sim/nccl/hooks.h"
 
 // The state of a stand-in for NCCL between the simulated GPUs of one process.
@@ -112,9 +113,6 @@ LibraryHooks* FindDriver();
 
 // Runs `body` under the lock.
 absl::Status Locked(absl::FunctionRef<absl::Status(Library&)> body);
-
-// A breach, which is reported, unless `holds`.
-absl::Status Require(bool holds, std::string_view rule);
 
 // Runs the body of the entry point `symbol`, given the current device and
 // without the lock. If that succeeds, it returns `success`.

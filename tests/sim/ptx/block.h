@@ -45,6 +45,15 @@ struct Block {
   absl::Status fault;
 };
 
+// The place of the thread or block `index`.
+inline std::array<uint32_t, 3> Coordinates(uint64_t index, Extent extent) {
+  if (index < extent.x) return {static_cast<uint32_t>(index), 0, 0};
+  const uint64_t row = index / extent.x;
+  return {static_cast<uint32_t>(index % extent.x),
+          static_cast<uint32_t>(row % extent.y),
+          static_cast<uint32_t>(row / extent.y)};
+}
+
 // A step of a seeded sequence.
 inline uint64_t Mix(uint64_t value) {
   value = (value ^ value >> 31) * 0x9e3779b97f4a7c15 + 1;

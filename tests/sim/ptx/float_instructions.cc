@@ -1,15 +1,16 @@
-// Floating-point arithmetic, comparisons and conversions. Approximate
-// instructions such as `ex2.approx` give the nearest value, which lies within
-// their bounds but need not be the hardware's.
+// Floating-point arithmetic and comparisons. Approximate instructions such as
+// `ex2.approx` give the nearest value, which lies within their bounds but need
+// not be the hardware's.
 
 #include <algorithm>
 #include <bit>
-#include <cfenv>
 #include <cmath>
 #include <cstdint>
+#include <iterator>
 #include <limits>
+#include <string_view>
 
-#include "base/float_codec.h"
+#include "tests/sim/ptx/float_elements.h"
 #include "tests/sim/ptx/statement.h"
 #include "tests/sim/ptx/warp.h"
 
@@ -18,88 +19,6 @@ namespace {
 
 constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
 
-float ToFloat(uint64_t bits) {
-  return std::bit_cast<float>(static_cast<uint32_t>(bits));
-}
-uint64_t SignBit(Type type) { return uint64_t{1} << (type.bits - 1); }
-
-double SmallestNormal(Type type) {
-  if (type.format == ElementType::kF64) return 0x1p-1022;
-  return type.format == ElementType::kF16 ? 0x1p-14 : 0x1p-126;
-}
-
-// The value of the element in the low bits of `bits`.
-[[gnu::always_inline]] inline double Decode(Type type, uint64_t bits,
-                                            bool flushes = false) {
-  double value = 0;
-  switch (type.format) {
-    case ElementType::kF32:
-      value = ToFloat(bits);
-      break;
-    case ElementType::kBF16:
-      value = ToFloat(bits << 16);
-      break;
-    case ElementType::kF64:
-      value = std::bit_cast<double>(bits);
-      break;
-    default:
-      value = DecodeFloat(type.format, bits & Extender(type).mask);
-  }
-  return flushes && std::fabs(value) < SmallestNormal(type)
-             ? std::copysign(0.0, value)
-             : value;
-}
-
-[[gnu::always_inline]] inline uint64_t EncodeNearest(Type type, double value) {
-  if (type.format == ElementType::kF64) return std::bit_cast<uint64_t>(value);
-  const auto single = static_cast<float>(value);
-  const auto bits = std::bit_cast<uint32_t>(single);
-  if (type.format == ElementType::kF32) return bits;
-  if (type.format == ElementType::kBF16 && single == value) {
-    return (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
-  }
-  return EncodeFloat(type.format, value);
-}
-
-// Rounds `value` to one element of the result, as the modifiers say.
-[[gnu::always_inline]] inline uint64_t Encode(const Instruction& in,
-                                              double value, bool flushes) {
-  const Type type = in.type;
-  if (in.saturates) value = value > 0 ? std::min(value, 1.0) : 0.0;
-  if (std::isnan(value)) {
-    return type.bits == 64 ? std::bit_cast<uint64_t>(value) : SignBit(type) - 1;
-  }
-  if (in.rectifies && value <= 0) value = 0;
-  if (in.stays_finite) {
-    value = std::clamp(value, -LargestFinite(type.format),
-                       LargestFinite(type.format));
-  }
-  uint64_t bits = EncodeNearest(type, value);
-  if (in.rounding != Rounding::kNearest) {
-    const double excess = std::fabs(Decode(type, bits)) - std::fabs(value);
-    const bool rounds_away =
-        in.rounding == (value < 0 ? Rounding::kDown : Rounding::kUp);
-    if (rounds_away && excess < 0) ++bits;
-    if (!rounds_away && excess > 0) --bits;
-  }
-  return flushes && Decode(type, bits, true) == 0 ? bits & SignBit(type) : bits;
-}
-
-using Function = double (*)(double, double, double);
-
-// Keeps the compiler from moving arithmetic past the changes of mode.
-[[gnu::noinline]] double CallRounded(Rounding rounding, Function function,
-                                     double a, double b, double c) {
-  constexpr int kModes[] = {FE_TONEAREST, FE_TOWARDZERO, FE_DOWNWARD,
-                            FE_UPWARD};
-  const volatile Function opaque = function;
-  std::fesetround(kModes[static_cast<int>(rounding)]);
-  const double result = opaque(a, b, c);
-  std::fesetround(FE_TONEAREST);
-  return result;
-}
-
-double Sum(double a, double b, double) { return a + b; }
 double Difference(double a, double b, double) { return a - b; }
 double Product(double a, double b, double) { return a * b; }
 double Quotient(double a, double b, double) { return a / b; }
@@ -127,7 +46,7 @@ double Maximum(double a, double b, double) {
   return std::isnan(a) || b > a || (a == b && std::signbit(a)) ? b : a;
 }
 
-template <Function kFunction>
+template <FloatFunction kFunction>
 double KeepingNan(double a, double b, double c) {
   return std::isunordered(a, b) ? kNan : kFunction(a, b, c);
 }
@@ -153,7 +72,7 @@ struct Operation {
   std::string_view name;
   int sources;
   int allowed;
-  Function function;
+  FloatFunction function;
   Handler on_singles = nullptr;
 };
 
@@ -205,24 +124,17 @@ void Arithmetic(const Instruction& in, Warp& warp, LaneMask lanes) {
     for (int shift = 0; shift < in.type.bytes() * 8; shift += in.type.bits) {
       double x[3] = {};
       for (int k = 0; k < operation.sources; ++k) {
-        x[k] = Decode(in.type, warp.Read(in.operands[k + 1])[i] >> shift,
-                      in.flushes);
+        x[k] = ElementValue(in.type, warp.Read(in.operands[k + 1])[i] >> shift,
+                            in.flushes);
       }
       const double value =
           in.rounding == Rounding::kNearest
               ? operation.function(x[0], x[1], x[2])
               : CallRounded(in.rounding, operation.function, x[0], x[1], x[2]);
-      result |= Encode(in, value, in.flushes) << shift;
+      result |= EncodeResult(in, value, in.flushes) << shift;
     }
     warp.Write(in.operands[0])[i] = result;
   });
-}
-
-// Whether a rounding was given.
-bool TakeRounding(Statement& s, std::initializer_list<std::string_view> names) {
-  const int position = s.TakeOneOf(names);
-  if (position >= 0) s.instruction().rounding = static_cast<Rounding>(position);
-  return position >= 0;
 }
 
 void DecodeArithmetic(Statement& s, const Operation* operation) {
@@ -272,8 +184,8 @@ LaneMask Holds(const Instruction& in, Warp& warp, LaneMask lanes, Type type,
                  *right = warp.Read(in.operands[3]);
   LaneMask holds = 0;
   ForEachLane(lanes, [&](int i) {
-    const double a = Decode(type, left[i] >> shift, in.flushes),
-                 b = Decode(type, right[i] >> shift, in.flushes);
+    const double a = ElementValue(type, left[i] >> shift, in.flushes),
+                 b = ElementValue(type, right[i] >> shift, in.flushes);
     const int outcome = (a == b) + 2 * (a > b) + 3 * std::isunordered(a, b);
     holds |= (in.variant >> outcome & 1u) << i;
   });
@@ -316,7 +228,7 @@ void DecodeCompare(Statement& s) {
 void Classify(const Instruction& in, Warp& warp, LaneMask lanes) {
   LaneMask holds = 0;
   ForEachLane(lanes, [&](int i) {
-    const double value = Decode(in.type, warp.Read(in.operands[1])[i]);
+    const double value = ElementValue(in.type, warp.Read(in.operands[1])[i]);
     const bool is_subnormal =
         value != 0 && std::fabs(value) < SmallestNormal(in.type);
     // PTX counts zero as normal.
@@ -331,93 +243,6 @@ void Classify(const Instruction& in, Warp& warp, LaneMask lanes) {
   warp.WritePredicate(in.operands[0], lanes, holds);
 }
 
-double RoundToInteger(double value, Rounding rounding) {
-  if (rounding == Rounding::kNearest) return std::nearbyint(value);
-  if (rounding == Rounding::kZero) return std::trunc(value);
-  return rounding == Rounding::kDown ? std::floor(value) : std::ceil(value);
-}
-
-// In a conversion, `.ftz` concerns f32 only.
-double ConversionSource(const Instruction& in, uint64_t bits) {
-  return Decode(in.source_type, bits, in.flushes && in.source_type.bits == 32);
-}
-
-void FloatToInteger(const Instruction& in, Warp& warp, LaneMask lanes) {
-  const Extender extend(in.type);
-  const uint64_t highest = extend.mask - extend.sign;
-  const double low = -static_cast<double>(extend.sign),
-               end = std::ldexp(1.0, std::bit_width(highest));
-  const uint64_t for_nan =
-      in.type.bits == 64 || in.source_type.bits == 64 ? SignBit(in.type) : 0;
-  ForEachLane(lanes, [&](int i) {
-    const double value = RoundToInteger(
-        ConversionSource(in, warp.Read(in.operands[1])[i]), in.rounding);
-    uint64_t& result = warp.Write(in.operands[0])[i];
-    if (std::isnan(value)) {
-      result = extend(for_nan);
-    } else if (value >= end) {
-      result = highest;
-    } else {
-      result = value > 0 ? static_cast<uint64_t>(value)
-                         : static_cast<int64_t>(std::max(value, low));
-    }
-  });
-}
-
-void IntegerToFloat(const Instruction& in, Warp& warp, LaneMask lanes) {
-  const Extender extend(in.source_type);
-  ForEachLane(lanes, [&](int i) {
-    const uint64_t bits = extend(warp.Read(in.operands[1])[i]);
-    const double sign = (bits & extend.sign) != 0 ? -1 : 1;
-    const uint64_t magnitude = sign < 0 ? -bits : bits;
-    double value = sign * magnitude;
-    if (magnitude >> 53 != 0) {
-      // Both parts are exact. A narrower type only needs to know of the tail.
-      const uint64_t tail = magnitude & 0x7ff, head = magnitude - tail;
-      value = in.type.bits == 64
-                  ? CallRounded(in.rounding, Sum, sign * head, sign * tail, 0)
-                  : sign * (head | (tail != 0 ? 0x800 : 0));
-    }
-    warp.Write(in.operands[0])[i] = Encode(in, value, false);
-  });
-}
-
-// The variant says whether to round to an integer. Of two sources, the first
-// gives the upper element.
-void FloatToFloat(const Instruction& in, Warp& warp, LaneMask lanes) {
-  const bool has_two_sources = in.type.packed > in.source_type.packed;
-  ForEachLane(lanes, [&](int i) {
-    uint64_t result = 0;
-    for (int k = 0; k < in.type.packed; ++k) {
-      double value = ConversionSource(
-          in, has_two_sources
-                  ? warp.Read(in.operands[2 - k])[i]
-                  : warp.Read(in.operands[1])[i] >> k * in.source_type.bits);
-      if (in.variant != 0) value = RoundToInteger(value, in.rounding);
-      result |= Encode(in, value, in.flushes && in.type.bits == 32)
-                << k * in.type.bits;
-    }
-    warp.Write(in.operands[0])[i] = result;
-  });
-}
-
-void DecodeConvert(Statement& s) {
-  Instruction& in = s.instruction();
-  in.source_type = s.TakeType();
-  in.saturates = s.Take("sat");
-  in.variant = in.source_type.is_float() &&
-               TakeRounding(s, {"rni", "rzi", "rmi", "rpi"});
-  if (!in.type.is_float()) {
-    s.Require(in.variant != 0, "expected a rounding such as .rzi");
-    return s.Bind("ds", FloatToInteger);
-  }
-  if (in.variant == 0) TakeRounding(s, {"rn", "rz", "rm", "rp"});
-  if (!in.source_type.is_float()) return s.Bind("ds", IntegerToFloat);
-  in.rectifies = s.Take("relu");
-  in.stays_finite = s.Take("satfinite");
-  s.Bind(in.type.packed > in.source_type.packed ? "dss" : "ds", FloatToFloat);
-}
-
 }  // namespace
 
 bool DecodeFloatInstruction(Statement& statement) {
@@ -425,8 +250,7 @@ bool DecodeFloatInstruction(Statement& statement) {
   const Operation* operation = FindOperation(opcode);
   const bool is_comparison = opcode == "setp" || opcode == "set";
   const bool is_known = operation != nullptr || is_comparison ||
-                        opcode == "cvt" || opcode == "testp" ||
-                        opcode == "copysign";
+                        opcode == "testp" || opcode == "copysign";
   if (!is_known || !statement.HasFloatType()) return false;
   Instruction& in = statement.instruction();
   in.type = statement.TakeType();
@@ -435,8 +259,6 @@ bool DecodeFloatInstruction(Statement& statement) {
     DecodeArithmetic(statement, operation);
   } else if (is_comparison) {
     DecodeCompare(statement);
-  } else if (opcode == "cvt") {
-    DecodeConvert(statement);
   } else if (opcode == "testp") {
     in.variant = statement.RequireOneOf(
         {"finite", "infinite", "number", "notanumber", "normal", "subnormal"});

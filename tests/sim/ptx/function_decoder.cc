@@ -2,67 +2,43 @@
 // in place, so execution needs no stack.
 
 #include <algorithm>
-#include <cstdlib>
+#include <cstddef>
+#include <cstdint>
 #include <optional>
+#include <string>
+#include <string_view>
+#include <unordered_map>
 #include <utility>
+#include <vector>
 
 #include "base/integer_math.h"
+#include "tests/sim/ptx/names.h"
+#include "tests/sim/ptx/statement.h"
 #include "tests/sim/ptx/syntax.h"
 
 namespace xla_gpu::sim {
 namespace {
 
-constexpr uint32_t kMaxSegmentBytes = 1 << (kVariableShift - 1);
-constexpr size_t kMaxSharedVariables = (1 << (32 - kVariableShift)) - 2;
-
-struct RegisterRange {
-  Type type;
-  uint32_t count = 0;
-};
-
-struct Scope {
-  std::unordered_map<std::string_view, Value> values;
-  std::unordered_map<std::string_view, RegisterRange> ranges;  // `%r<8>`.
-  std::unordered_map<std::string_view, uint32_t> labels;
-};
-
 // A function that is being decoded.
 struct Frame {
-  const Function* function = nullptr;
+  const ParsedFunction* function = nullptr;
   uint32_t return_label = kNowhere;  // `kNowhere` in the outermost one.
-  std::vector<Scope> scopes;
 };
-
-std::optional<SpecialRegister> FindSpecialRegister(std::string_view name) {
-  // In the order of `Special`. The first four have an axis.
-  constexpr std::string_view kNames[] = {
-      "%tid",         "%ntid",        "%ctaid",       "%nctaid",
-      "%laneid",      "%warpid",      "%lanemask_eq", "%lanemask_lt",
-      "%lanemask_le", "%lanemask_gt", "%lanemask_ge", "%dynamic_smem_size"};
-  const bool has_axis =
-      name.ends_with(".x") || name.ends_with(".y") || name.ends_with(".z");
-  const size_t index =
-      std::ranges::find(kNames,
-                        name.substr(0, name.size() - (has_axis ? 2 : 0))) -
-      kNames;
-  if (index == std::size(kNames) || has_axis != (index < 4)) {
-    return std::nullopt;
-  }
-  return SpecialRegister{static_cast<Special>(index),
-                         has_axis ? name.back() - 'x' : 0};
-}
 
 class FunctionDecoder {
  public:
   FunctionDecoder(Reader& reader, const ModuleScope& module)
-      : reader_(reader), module_(module), constants_(program_) {}
+      : reader_(reader),
+        module_(module),
+        constants_(program_),
+        names_(reader, module, program_) {}
 
-  Program Decode(const Function& function) && {
+  Program Decode(const ParsedFunction& function) && {
     program_.name = function.name;
-    Scope parameters;
+    Names::Values parameters;
     for (const auto* list : {&function.results, &function.parameters}) {
       for (const Declaration& parameter : *list) {
-        parameters.values[parameter.name] = Allocate(
+        parameters[parameter.name] = names_.Allocate(
             parameter, function.is_kernel ? Space::kParam : Space::kLocal);
       }
     }
@@ -73,8 +49,6 @@ class FunctionDecoder {
   }
 
  private:
-  Scope& scope() { return frames_.back().scopes.back(); }
-
   void Emit(Instruction in) {
     if (in.line == 0) in.line = reader_.line();
     program_.code.push_back(in);
@@ -117,113 +91,34 @@ class FunctionDecoder {
     return labels_[label];
   }
 
-  Value Allocate(const Declaration& declaration, Space space) {
-    Segment& segment = space == Space::kShared  ? program_.shared
-                       : space == Space::kLocal ? program_.local
-                                                : program_.parameters;
-    const int64_t begin = RoundUp(segment.bytes, declaration.alignment);
-    if (begin + declaration.size > kMaxSegmentBytes ||
-        program_.shared.variables.size() > kMaxSharedVariables) {
-      reader_.Fail("there is no room for", declaration.name);
-    }
-    const bool is_dynamic = space == Space::kShared && declaration.size == 0;
-    segment.variables.push_back({std::string(declaration.name),
-                                 static_cast<uint32_t>(begin), declaration.size,
-                                 is_dynamic});
-    if (!is_dynamic) segment.bytes = begin + declaration.size;
-    return {.literal = {segment.variables.size() << kVariableShift},
-            .space = space};
-  }
-
-  Value NewRegister(Type type) {
-    return {.is_register = true, .slot = program_.registers++, .type = type};
-  }
-
-  // Registers get their slots on first use, since many are declared in vain.
-  Value Find(std::string_view name) {
-    const std::string_view stem =
-        name.substr(0, name.find_last_not_of("0123456789") + 1);
-    std::vector<Scope>& scopes = frames_.back().scopes;
-    for (auto scope = scopes.rbegin(); scope != scopes.rend(); ++scope) {
-      if (const auto found = scope->values.find(name);
-          found != scope->values.end()) {
-        return found->second;
-      }
-      const auto range = scope->ranges.find(stem);
-      if (range != scope->ranges.end() && stem != name &&
-          std::strtoull(std::string(name.substr(stem.size())).c_str(), nullptr,
-                        10) < range->second.count) {
-        return scope->values[name] = NewRegister(range->second.type);
-      }
-    }
-    if (const auto found = outer_values_.find(name);
-        found != outer_values_.end()) {
-      return found->second;
-    }
-    return outer_values_[name] = FindOutside(name);
-  }
-
-  Value FindOutside(std::string_view name) {
-    if (name == "_") return {.is_register = true};
-    if (name == "WARP_SZ") return {.literal = {kLanes}};
-    if (const auto found = module_.variables.find(name);
-        found != module_.variables.end()) {
-      const auto& [declaration, address] = found->second;
-      if (declaration.space == Space::kShared) {
-        return Allocate(declaration, Space::kShared);
-      }
-      return {.literal = {address}, .space = declaration.space};
-    }
-    std::optional<SpecialRegister> special = FindSpecialRegister(name);
-    if (!special) {
-      reader_.Fail("unknown name", name);
-      return {};
-    }
-    const Value value = NewRegister({Type::Kind::kUnsigned, 32});
-    special->slot = value.slot;
-    program_.special_registers.push_back(*special);
-    return value;
-  }
-
-  uint32_t ReadLabel() {
-    const std::string_view name = reader_.Next();
-    const std::vector<Scope>& scopes = frames_.back().scopes;
-    for (auto scope = scopes.rbegin(); scope != scopes.rend(); ++scope) {
-      if (const auto found = scope->labels.find(name);
-          found != scope->labels.end()) {
-        return found->second;
-      }
-    }
-    reader_.Fail("unknown label", name);
-    return 0;
-  }
+  uint32_t ReadLabel() { return names_.FindLabel(reader_.Next()); }
 
   // Looks ahead for the scope's labels, which may be used before their place.
   void OpenScope() {
-    frames_.back().scopes.emplace_back();
+    names_.OpenScope();
     for (size_t ahead = 0, depth = 1; depth > 0 && !reader_.Peek(ahead).empty();
          ++ahead) {
       const std::string_view token = reader_.Peek(ahead);
       if (token == "{") ++depth;
       if (token == "}") --depth;
       if (depth == 1 && reader_.Peek(ahead + 1) == ":") {
-        scope().labels[token] = NewLabel();
+        names_.DeclareLabel(token, NewLabel());
       }
     }
   }
 
-  void DecodeBody(const Function& function, Scope parameters,
+  void DecodeBody(const ParsedFunction& function, Names::Values parameters,
                   uint32_t return_label) {
     const size_t resume = reader_.position();
     reader_.Seek(function.body);
     frames_.push_back({&function, return_label});
-    frames_.back().scopes.push_back(std::move(parameters));
+    names_.EnterFunction(std::move(parameters));
     OpenScope();
-    while (frames_.back().scopes.size() > 1 && reader_.error().empty()) {
+    while (names_.IsInBody() && reader_.error().empty()) {
       if (reader_.Accept("{")) {
         OpenScope();
       } else if (reader_.Accept("}")) {
-        frames_.back().scopes.pop_back();
+        names_.CloseScope();
       } else if (reader_.Peek(1) == ":") {
         DecodeLabel();
       } else if (reader_.Peek().starts_with('.')) {
@@ -232,6 +127,7 @@ class FunctionDecoder {
         DecodeInstruction();
       }
     }
+    names_.LeaveFunction();
     frames_.pop_back();
     if (return_label != kNowhere) reader_.Seek(resume);
   }
@@ -258,15 +154,8 @@ class FunctionDecoder {
       DeclareRegisters();
     } else if (directive == ".shared" || directive == ".local" ||
                directive == ".param") {
-      const Declaration declaration = ReadDeclaration(
-          reader_, directive == ".shared" ? Space::kShared : Space::kLocal);
-      // However often a function is inlined, its shared variables exist once.
-      auto [entry, is_new] =
-          shared_values_.try_emplace(declaration.name.data());
-      if (is_new || declaration.space != Space::kShared) {
-        entry->second = Allocate(declaration, declaration.space);
-      }
-      scope().values[declaration.name] = entry->second;
+      names_.DeclareVariable(ReadDeclaration(
+          reader_, directive == ".shared" ? Space::kShared : Space::kLocal));
     } else if (directive == ".pragma") {
       reader_.Next();
     } else {
@@ -283,10 +172,10 @@ class FunctionDecoder {
     do {
       const std::string_view name = reader_.Next();
       if (reader_.Accept("<")) {
-        scope().ranges[name] = {*type, reader_.ReadCount()};
+        names_.DeclareRegisters(name, *type, reader_.ReadCount());
         reader_.Expect(">");
       } else {
-        scope().values[name] = NewRegister(*type);
+        names_.DeclareRegister(name, *type);
       }
     } while (reader_.Accept(","));
   }
@@ -294,7 +183,7 @@ class FunctionDecoder {
   Value ReadValue() {
     if (reader_.AtLiteral()) return {.literal = reader_.ReadLiteral()};
     const bool is_negated = reader_.Accept("!");
-    Value value = Find(reader_.Next());
+    Value value = names_.Find(reader_.Next());
     value.is_negated = is_negated;
     if (!value.is_register) value.literal.bits += reader_.ReadOffset();
     return value;
@@ -376,10 +265,12 @@ class FunctionDecoder {
         program_.shared_granule =
             std::min(program_.shared_granule, in.type.bytes() * in.count);
       }
-    } else if (!DecodeMatrixInstruction(statement) &&
+    } else if (!DecodeConversionInstruction(statement) &&
+               !DecodeMatrixInstruction(statement) &&
                !DecodeCopyInstruction(statement) &&
                !DecodeFloatInstruction(statement) &&
                !DecodeIntegerInstruction(statement) &&
+               !DecodeBitInstruction(statement) &&
                !DecodeWarpInstruction(statement)) {
       reader_.Fail("unknown instruction", mnemonic);
     }
@@ -403,14 +294,15 @@ class FunctionDecoder {
   }
 
   // The callee's names stand for the caller's `.param` variables.
-  void BindArguments(const Function& callee,
+  void BindArguments(const ParsedFunction& callee,
                      const std::vector<Declaration>& declarations,
-                     const std::vector<Value>& arguments, Scope& scope) {
+                     const std::vector<Value>& arguments,
+                     Names::Values& parameters) {
     bool matches = arguments.size() == declarations.size();
     for (size_t i = 0; matches && i < arguments.size(); ++i) {
       matches = arguments[i].space == Space::kLocal &&
                 LocalVariable(arguments[i]).size == declarations[i].size;
-      scope.values[declarations[i].name] = arguments[i];
+      parameters[declarations[i].name] = arguments[i];
     }
     if (!matches) {
       reader_.Fail("the call does not match the signature of", callee.name);
@@ -434,11 +326,11 @@ class FunctionDecoder {
         (found->second.body == 0 && name != kSetConditional)) {
       return reader_.Fail("there is no definition of the function", name);
     }
-    const Function& callee = found->second;
+    const ParsedFunction& callee = found->second;
     if (std::ranges::count(frames_, &callee, &Frame::function) > 0) {
       return reader_.Fail("recursion is not supported, in", name);
     }
-    Scope parameters;
+    Names::Values parameters;
     BindArguments(callee, callee.results, results, parameters);
     BindArguments(callee, callee.parameters, arguments, parameters);
     if (!reader_.error().empty()) return;
@@ -463,18 +355,16 @@ class FunctionDecoder {
   const ModuleScope& module_;
   Program program_;
   ConstantPool constants_;
+  Names names_;
   std::vector<Frame> frames_;
   std::vector<uint32_t> labels_;                   // Places in the code.
   std::unordered_map<uint32_t, uint32_t> tables_;  // Jump tables, by label.
-  std::unordered_map<std::string_view, Value> outer_values_;
-  std::unordered_map<const char*, Value>
-      shared_values_;  // By place in the text.
 };
 
 }  // namespace
 
 Program DecodeFunction(Reader& reader, const ModuleScope& module,
-                       const Function& function) {
+                       const ParsedFunction& function) {
   return FunctionDecoder(reader, module).Decode(function);
 }
 

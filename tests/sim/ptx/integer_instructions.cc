@@ -1,42 +1,19 @@
-// Integer arithmetic, logic, predicates and moves. One handler serves all the
-// widths of an operation, by extending its sources to 64 bits.
+// Integer arithmetic, logic, predicates and moves.
 
 #include <algorithm>
 #include <bit>
+#include <cstddef>
 #include <cstdint>
+#include <iterator>
+#include <string_view>
+#include <vector>
 
+#include "tests/sim/ptx/integer_lanes.h"
 #include "tests/sim/ptx/statement.h"
 #include "tests/sim/ptx/warp.h"
 
 namespace xla_gpu::sim {
 namespace {
-
-// One lane's sources, as they lie in the registers, and how to read them.
-struct Lane {
-  bool is_signed() const { return extend.sign != 0; }
-  // Orders as unsigned numbers do, whatever the type.
-  uint64_t Key(uint64_t value) const {
-    return (value & extend.mask) ^ extend.sign;
-  }
-
-  Extender extend;
-  uint32_t bits;
-  int variant;
-  uint64_t a, b, c, d;
-};
-
-template <uint64_t (*kCompute)(Lane)>
-void Map(const Instruction& in, Warp& warp, LaneMask lanes) {
-  const Extender extend(in.type);
-  const uint32_t bits = in.type.bits;
-  const int variant = in.variant;
-  uint64_t* result = warp.Write(in.operands[0]);
-  const uint64_t *a = warp.Read(in.operands[1]), *b = warp.Read(in.operands[2]),
-                 *c = warp.Read(in.operands[3]), *d = warp.Read(in.operands[4]);
-  ForEachLaneFast(lanes, [=](int i) {
-    result[i] = kCompute({extend, bits, variant, a[i], b[i], c[i], d[i]});
-  });
-}
 
 // Applies `kCompute` to each half of `s16x2` or `u16x2` values.
 template <uint64_t (*kCompute)(Lane)>
@@ -47,11 +24,6 @@ uint64_t Halves(Lane x) {
   return low | kCompute(x) << 16;
 }
 
-uint64_t LowBits(uint32_t count) {
-  return count >= 64 ? ~uint64_t{0} : (uint64_t{1} << count) - 1;
-}
-uint32_t Low32(uint64_t value) { return value; }
-int64_t Signed(uint64_t value) { return value; }
 uint64_t Saturate32(int64_t value) {
   return std::clamp<int64_t>(value, INT32_MIN, INT32_MAX);
 }
@@ -112,85 +84,6 @@ uint64_t Divide(Lane x) {
 }
 uint64_t Remainder(Lane x) {
   return x.extend(x.b) == 0 ? ~uint64_t{0} : x.a - Divide(x) * x.b;
-}
-
-uint64_t ShiftLeft(Lane x) { return Low32(x.b) >= 64 ? 0 : x.a << Low32(x.b); }
-uint64_t ShiftRight(Lane x) {
-  if (x.is_signed()) return Signed(x.extend(x.a)) >> std::min(Low32(x.b), 63u);
-  return Low32(x.b) >= 64 ? 0 : x.extend(x.a) >> Low32(x.b);
-}
-
-// The variant's low bit is 0 for `.clamp` and 1 for `.wrap`.
-uint32_t Amount(Lane x, uint64_t amount) {
-  return (x.variant & 1) != 0 ? amount & 31 : std::min(Low32(amount), 32u);
-}
-uint64_t FunnelShift(Lane x) {
-  const uint64_t pair = x.b << 32 | Low32(x.a);
-  return x.variant < 2 ? pair << Amount(x, x.c) >> 32 : pair >> Amount(x, x.c);
-}
-uint64_t BitMask(Lane x) { return LowBits(Amount(x, x.b)) << Amount(x, x.a); }
-uint64_t ExtendLowBits(Lane x) {
-  const uint32_t count = Amount(x, x.b);
-  const bool is_negative =
-      x.is_signed() && count > 0 && (x.a >> (count - 1) & 1) != 0;
-  return is_negative ? x.a | ~LowBits(count) : x.a & LowBits(count);
-}
-
-uint64_t CountOnes(Lane x) { return std::popcount(x.a & x.extend.mask); }
-uint64_t CountLeadingZeros(Lane x) {
-  return x.bits - std::bit_width(x.a & x.extend.mask);
-}
-uint64_t Reverse(Lane x) {
-  return __builtin_bitreverse64(x.a) >> (64 - x.bits);
-}
-uint64_t FindTopBit(Lane x) {
-  const uint64_t value =
-      ((x.a & x.extend.sign) != 0 ? ~x.a : x.a) & x.extend.mask;
-  if (value == 0) return 0xffffffff;
-  return x.variant != 0 ? x.bits - std::bit_width(value)
-                        : std::bit_width(value) - 1;
-}
-
-uint64_t ExtractField(Lane x) {
-  const uint32_t length = x.c & 0xff;
-  if (length == 0) return 0;
-  x.b &= 0xff;
-  const uint64_t field = ShiftRight(x);
-  const bool is_negative =
-      x.is_signed() && (field >> std::min(length - 1, 63u) & 1) != 0;
-  return is_negative ? field | ~LowBits(length) : field & LowBits(length);
-}
-uint64_t InsertField(Lane x) {
-  const uint32_t position = x.c & 0xff;
-  if (position >= x.bits) return x.b;
-  const uint64_t field = LowBits(x.d & 0xff) << position;
-  return (x.b & ~field) | (x.a << position & field);
-}
-
-uint64_t LookUpLogic(Lane x) {
-  uint64_t result = 0;
-  for (int row = 0; row < 8; ++row) {
-    if ((x.d >> row & 1) == 0) continue;
-    result |= ((row & 4) != 0 ? x.a : ~x.a) & ((row & 2) != 0 ? x.b : ~x.b) &
-              ((row & 1) != 0 ? x.c : ~x.c);
-  }
-  return result;
-}
-
-uint64_t PermuteBytes(Lane x) {
-  // The selectors that the modes f4e, b4e, rc8, ecl, ecr and rc16 stand for.
-  static constexpr uint16_t kModes[6][4] = {
-      {0x3210, 0x4321, 0x5432, 0x6543}, {0x5670, 0x6701, 0x7012, 0x0123},
-      {0x0000, 0x1111, 0x2222, 0x3333}, {0x3210, 0x3211, 0x3222, 0x3333},
-      {0x0000, 0x1110, 0x2210, 0x3210}, {0x1010, 0x3232, 0x1010, 0x3232}};
-  const uint64_t bytes = x.b << 32 | Low32(x.a);
-  uint64_t selectors = x.variant == 0 ? x.c : kModes[x.variant - 1][x.c & 3];
-  uint64_t result = 0;
-  for (int shift = 0; shift < 32; shift += 8, selectors >>= 4) {
-    const uint64_t byte = bytes >> (selectors & 7) * 8 & 0xff;
-    result |= ((selectors & 8) != 0 ? (byte >> 7) * 0xff : byte) << shift;
-  }
-  return result;
 }
 
 // `dp4a` and `dp2a`. The variant is the first byte of the second source.
@@ -290,34 +183,6 @@ void Unpack(const Instruction& in, Warp& warp, LaneMask lanes) {
   });
 }
 
-uint64_t Extend(Lane x) { return x.extend(x.a); }
-
-void Convert(const Instruction& in, Warp& warp, LaneMask lanes) {
-  const Extender from(in.source_type), to(in.type);
-  const __int128_t lowest = -__int128_t{to.sign}, highest = to.mask - to.sign;
-  ForEachLane(lanes, [&](int i) {
-    const uint64_t bits = from(warp.Read(in.operands[1])[i]);
-    const __int128_t value =
-        from.sign != 0 ? __int128_t{Signed(bits)} : __int128_t{bits};
-    warp.Write(in.operands[0])[i] =
-        to(in.saturates ? std::clamp(value, lowest, highest) : value);
-  });
-}
-
-void DecodeConvert(Statement& s) {
-  Instruction& in = s.instruction();
-  in.source_type = s.TakeType();
-  in.saturates = s.Take("sat");
-  // Narrowing is extending from the narrower type. So is widening, unless a
-  // negative value could show through in a register wider than the result.
-  const bool narrows = in.type.bits <= in.source_type.bits;
-  const bool keeps_value =
-      in.type.is_signed() || !in.source_type.is_signed() || in.type.bits == 64;
-  if (in.saturates || !(narrows || keeps_value)) return s.Bind("ds", Convert);
-  if (!narrows) in.type = in.source_type;
-  s.Bind("ds", Map<Extend>);
-}
-
 void DecodeMove(Statement& s) {
   const std::vector<Operand>& operands = s.operands();
   const auto is_vector = [](const Operand& operand) {
@@ -403,32 +268,6 @@ void DecodeCompare(Statement& s) {
   s.BindComparison(Compare);
 }
 
-void DecodeFindTopBit(Statement& s) {
-  s.instruction().variant = s.Take("shiftamt");
-  s.Bind("ds", Map<FindTopBit>);
-}
-
-void DecodePermute(Statement& s) {
-  s.instruction().variant =
-      1 + s.TakeOneOf({"f4e", "b4e", "rc8", "ecl", "ecr", "rc16"});
-  s.Bind("dsss", Map<PermuteBytes>);
-}
-
-void DecodeWithAmount(Statement& s) {
-  s.instruction().variant = s.RequireOneOf({"clamp", "wrap"});
-  if (s.opcode() != "shf") {
-    return s.Bind("dss",
-                  s.opcode() == "bmsk" ? Map<BitMask> : Map<ExtendLowBits>);
-  }
-  s.instruction().variant += 2 * s.RequireOneOf({"l", "r"});
-  s.Bind("dsss", Map<FunnelShift>);
-}
-
-template <uint64_t (*kCompute)(Lane), int kSources>
-void Plain(Statement& s) {
-  s.Bind(std::string_view("dssss", 1 + kSources), Map<kCompute>);
-}
-
 struct Form {
   std::string_view opcode;
   void (*decode)(Statement&);
@@ -443,7 +282,6 @@ constexpr Form kForms[] = {
     {"xor", Plain<Xor, 2>, MapPredicates<Xor>},
     {"selp", [](Statement& s) { s.Bind("dssp", Select); }},
     {"setp", DecodeCompare},
-    {"cvt", DecodeConvert},
     {"add", DecodeSum},
     {"addc", DecodeSum},
     {"sub", DecodeSum},
@@ -457,25 +295,12 @@ constexpr Form kForms[] = {
     {"max", DecodeExtremum},
     {"dp2a", DecodeDotProduct},
     {"dp4a", DecodeDotProduct},
-    {"shf", DecodeWithAmount},
-    {"bmsk", DecodeWithAmount},
-    {"szext", DecodeWithAmount},
-    {"bfind", DecodeFindTopBit},
-    {"prmt", DecodePermute},
-    {"shl", Plain<ShiftLeft, 2>},
-    {"shr", Plain<ShiftRight, 2>},
     {"div", Plain<Divide, 2>},
     {"rem", Plain<Remainder, 2>},
     {"neg", Plain<Negate, 1>},
     {"abs", Plain<Absolute, 1>},
     {"cnot", Plain<IsZero, 1>},
     {"sad", Plain<AbsoluteDifference, 3>},
-    {"popc", Plain<CountOnes, 1>},
-    {"clz", Plain<CountLeadingZeros, 1>},
-    {"brev", Plain<Reverse, 1>},
-    {"bfe", Plain<ExtractField, 3>},
-    {"bfi", Plain<InsertField, 4>},
-    {"lop3", Plain<LookUpLogic, 4>},
 };
 
 }  // namespace

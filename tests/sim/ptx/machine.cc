@@ -1,18 +1,25 @@
 #include "tests/sim/ptx/machine.h"
 
 #include <algorithm>
+#include <cstddef>
+#include <cstdint>
 #include <cstring>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
 #include <unordered_map>
 #include <utility>
+#include <vector>
 
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "tests/sim/ptx/block.h"
 #include "tests/sim/ptx/syntax.h"
 
 namespace xla_gpu::sim {
 namespace {
-
-constexpr uint32_t kMaxSharedBytes = 227 * 1024;
 
 class DecodedKernel final : public Kernel {
  public:
@@ -32,6 +39,11 @@ class DecodedKernel final : public Kernel {
     return program_.shared.bytes;
   }
   uint32_t max_threads() const override { return max_threads_; }
+  bool waits_for_producer() const override {
+    return std::ranges::any_of(program_.code, [](const Instruction& in) {
+      return in.waits_for_producer;
+    });
+  }
 
   absl::StatusOr<KernelCounters> Run(
       const Launch& launch, const Environment& environment) const override {
@@ -45,8 +57,8 @@ class DecodedKernel final : public Kernel {
           absl::StrCat("kernel ", name(), ": the grid is empty"));
     }
     if (uint64_t{launch.dynamic_shared_bytes} + static_shared_bytes() >
-        kMaxSharedBytes) {
-      return Refuse("bytes of shared memory", kMaxSharedBytes);
+        kMostSharedBytes) {
+      return Refuse("bytes of shared memory", kMostSharedBytes);
     }
     if (launch.parameters.size() < program_.parameters.bytes) {
       return absl::FailedPreconditionError(absl::StrCat(
@@ -70,12 +82,19 @@ class DecodedKernel final : public Kernel {
 
 struct DecodedModule final : PtxModule {
   const Kernel* FindKernel(std::string_view name) const override {
-    const auto found = kernels.find(std::string(name));
-    return found == kernels.end() ? nullptr : &found->second;
+    const auto found = kernels_by_name.find(std::string(name));
+    return found == kernels_by_name.end() ? nullptr : &found->second;
+  }
+
+  std::vector<const Kernel*> kernels() const override {
+    std::vector<const Kernel*> all;
+    all.reserve(kernels_by_name.size());
+    for (const auto& [name, kernel] : kernels_by_name) all.push_back(&kernel);
+    return all;
   }
 
   std::vector<ModuleVariable> variables;
-  std::unordered_map<std::string, DecodedKernel> kernels;
+  std::unordered_map<std::string, DecodedKernel> kernels_by_name;
 };
 
 class ModuleParser {
@@ -86,13 +105,13 @@ class ModuleParser {
     reader_.Expect(".version");
     reader_.ReadLiteral();
     while (!reader_.AtEnd()) ParseDirective();
-    for (const Function* function : definitions_) {
+    for (const ParsedFunction* function : definitions_) {
       // A function that nothing calls is decoded too, for its errors.
       Program program = DecodeFunction(reader_, scope_, *function);
       if (function->is_kernel) {
-        module_->kernels.try_emplace(std::string(function->name),
-                                     std::move(program), function->max_threads,
-                                     module_->variables);
+        module_->kernels_by_name.try_emplace(
+            std::string(function->name), std::move(program),
+            function->max_threads, module_->variables);
       }
     }
     if (!reader_.error().empty()) {
@@ -183,7 +202,7 @@ class ModuleParser {
     return parameters;
   }
 
-  void ParseAttribute(Function& function) {
+  void ParseAttribute(ParsedFunction& function) {
     const std::string_view attribute = reader_.Next();
     if (attribute == ".maxntid" || attribute == ".reqntid") {
       uint64_t threads = 1;
@@ -197,22 +216,30 @@ class ModuleParser {
     }
   }
 
+  // The assembler accepts any signature, and the call then passes garbage.
+  void CheckSetConditional(const ParsedFunction& function) {
+    const auto takes = [&](size_t position, int bits) {
+      const Declaration& parameter = function.parameters[position];
+      return parameter.type.bits == bits && parameter.size == bits / 8;
+    };
+    if (function.results.empty() && function.parameters.size() == 2 &&
+        takes(0, 64) && takes(1, 32)) {
+      return;
+    }
+    reader_.Fail(
+        "expected the signature of a handle of 64 bits, a value of 32 and no "
+        "result for",
+        function.name);
+  }
+
   void ParseFunction(bool is_kernel) {
-    Function function = {.is_kernel = is_kernel};
+    ParsedFunction function = {.is_kernel = is_kernel};
     if (!is_kernel) function.results = ParseParameters();
     function.name = reader_.Next();
     function.parameters = ParseParameters();
     while (reader_.Peek().starts_with('.')) ParseAttribute(function);
-    if (function.name == kSetConditional &&
-        !(function.results.empty() && function.parameters.size() == 2 &&
-          function.parameters[0].size == 8 &&
-          function.parameters[1].size == 4)) {
-      reader_.Fail(
-          "expected the signature (.param .b64, .param .b32), with no result, "
-          "for",
-          function.name);
-    }
-    Function& entry = scope_.functions[function.name];
+    if (function.name == kSetConditional) CheckSetConditional(function);
+    ParsedFunction& entry = scope_.functions[function.name];
     if (reader_.Accept(";")) {
       if (entry.body == 0) entry = std::move(function);
       return;
@@ -230,7 +257,7 @@ class ModuleParser {
 
   Reader reader_;
   ModuleScope scope_;
-  std::vector<const Function*> definitions_;
+  std::vector<const ParsedFunction*> definitions_;
   std::unique_ptr<DecodedModule> module_ = std::make_unique<DecodedModule>();
 };
 

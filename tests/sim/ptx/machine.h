@@ -16,6 +16,9 @@
 
 namespace xla_gpu::sim {
 
+// Of one block, static and dynamic together.
+inline constexpr int kMostSharedBytes = 227 << 10;
+
 // Contiguous global memory that kernels may access.
 struct MemoryRegion {
   uint64_t address = 0;
@@ -52,11 +55,11 @@ struct Launch {
 
 struct KernelCounters {
   int64_t blocks = 0;
-  int64_t bytes_requested =
-      0;  // Global memory: distinct bytes, by warp and instruction.
+  // Global memory: distinct bytes, by warp and instruction.
+  int64_t bytes_requested = 0;
   int64_t bytes_moved = 0;  // The same, in whole 32-byte sectors.
-  int64_t bank_conflicts =
-      0;  // Passes over shared memory beyond the fewest possible.
+  // Passes over shared memory beyond the fewest possible.
+  int64_t bank_conflicts = 0;
   int64_t instructions = 0;  // Counted by warp.
   int64_t busiest_block_instructions = 0;
 };
@@ -75,6 +78,8 @@ class Kernel {
   virtual uint32_t static_shared_bytes() const = 0;
   // From `.maxntid` or `.reqntid`; 1024 without either.
   virtual uint32_t max_threads() const = 0;
+  // Whether it has a `griddepcontrol.wait`.
+  virtual bool waits_for_producer() const = 0;
 
   // An error names the kernel, the PTX line, the thread and the fault. Its code
   // is `OutOfRange` for an access out of bounds, `InvalidArgument` for a
@@ -92,6 +97,7 @@ class PtxModule {
 
   // Null if there is none.
   virtual const Kernel* FindKernel(std::string_view name) const = 0;
+  virtual std::vector<const Kernel*> kernels() const = 0;
 };
 
 }  // namespace xla_gpu::sim

@@ -1,15 +1,15 @@
-// `mma`, `ldmatrix` and the conversion to TF32. The fragments follow the PTX
-// ISA's formulas, and share nothing with the compiler's tables.
+// `mma` and `ldmatrix`. The fragments follow the PTX ISA's formulas, and share
+// nothing with the compiler's tables.
 
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <cmath>
 #include <cstdint>
 #include <string_view>
 #include <utility>
 
 #include "base/float_codec.h"
+#include "tests/sim/ptx/float_elements.h"
 #include "tests/sim/ptx/resolver.h"
 #include "tests/sim/ptx/statement.h"
 
@@ -21,7 +21,6 @@ using enum ElementType;
 constexpr int kMostRows = 16;
 constexpr int kColumns = 8;
 constexpr int kMostDepth = 32;
-constexpr uint32_t kTf32Bits = 0xffffe000;
 
 bool RequireWholeWarp(const Instruction& in, Warp& warp, LaneMask lanes) {
   if (lanes == kAllLanes) return true;
@@ -106,8 +105,9 @@ void Multiply(const Instruction& in, Warp& warp, LaneMask lanes) {
       }
       sums[r] = Accumulate(in, warp.Read(c[r])[lane], product);
     }
-    for (int r = 0; r < shape.c_registers; ++r)
+    for (int r = 0; r < shape.c_registers; ++r) {
       warp.Write(d[r])[lane] = sums[r];
+    }
   }
 }
 
@@ -128,17 +128,6 @@ void LoadMatrices(const Instruction& in, Warp& warp, LaneMask lanes) {
       result[lane] = element(row, column) | element(row, column + 1) << 16;
     }
   }
-}
-
-// To nearest. The variant is 1 for ties to even, and 0 for away from zero.
-void ConvertToTf32(const Instruction& in, Warp& warp, LaneMask lanes) {
-  ForEachLane(lanes, [&](int i) {
-    const uint32_t bits = warp.Read(in.operands[1])[i];
-    const uint32_t half = 0x1000 - (in.variant & ~bits >> 13);
-    warp.Write(in.operands[0])[i] = std::isnan(std::bit_cast<float>(bits))
-                                        ? 0x7fffe000
-                                        : (bits + half) & kTf32Bits;
-  });
 }
 
 Type TakeFactorType(Statement& s) {
@@ -200,12 +189,6 @@ void DecodeLoad(Statement& s) {
 }  // namespace
 
 bool DecodeMatrixInstruction(Statement& s) {
-  if (s.opcode() == "cvt" && s.Take("tf32")) {
-    s.instruction().variant = s.RequireOneOf({"rna", "rn"});
-    s.Require(s.TakeType().format == kF32, "unsupported type");
-    s.Bind("ds", ConvertToTf32);
-    return true;
-  }
   if (s.opcode() == "mma") {
     DecodeMultiply(s);
   } else if (s.opcode() == "ldmatrix") {

@@ -254,7 +254,8 @@ bool DecodeMemoryInstruction(Statement& statement) {
     statement.Bind("", DoNothing);
   } else if (opcode == "griddepcontrol") {
     // A kernel starts only when those before it have finished.
-    statement.RequireOneOf({"wait", "launch_dependents"});
+    in.waits_for_producer =
+        statement.RequireOneOf({"wait", "launch_dependents"}) == 0;
     statement.Bind("", DoNothing);
   } else if (opcode == "nanosleep") {
     statement.TakeType();

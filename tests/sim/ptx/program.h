@@ -128,6 +128,7 @@ struct Instruction {
   bool has_short_address : 1 = false;
   bool is_strong : 1 = false;  // Atomic, volatile or with a memory order.
   bool polls : 1 = false;      // A strong load that may see another block.
+  bool waits_for_producer : 1 = false;  // `griddepcontrol.wait`.
   bool is_aligned : 1 = false;
   bool flushes : 1 = false;
   bool saturates : 1 = false;

@@ -104,6 +104,8 @@ class Statement {
 };
 
 // Each returns false, and leaves `statement` alone, if it is another family's.
+bool DecodeBitInstruction(Statement& statement);
+bool DecodeConversionInstruction(Statement& statement);
 bool DecodeFloatInstruction(Statement& statement);
 bool DecodeIntegerInstruction(Statement& statement);
 bool DecodeMatrixInstruction(Statement& statement);

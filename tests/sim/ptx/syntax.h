@@ -65,7 +65,7 @@ struct Declaration {
 // Reads what follows the space in `.shared .align 4 .b8 tile[128]`.
 Declaration ReadDeclaration(Reader& reader, Space space);
 
-struct Function {
+struct ParsedFunction {
   std::string_view name;
   bool is_kernel = false;
   std::vector<Declaration> results;
@@ -80,7 +80,7 @@ struct ModuleSymbol {
 };
 
 struct ModuleScope {
-  std::unordered_map<std::string_view, Function> functions;
+  std::unordered_map<std::string_view, ParsedFunction> functions;
   std::unordered_map<std::string_view, ModuleSymbol> variables;
 };
 
@@ -89,7 +89,7 @@ inline constexpr std::string_view kSetConditional = "cudaGraphSetConditional";
 // Decodes the body of `function` and of all that it calls. Errors go to
 // `reader`.
 Program DecodeFunction(Reader& reader, const ModuleScope& module,
-                       const Function& function);
+                       const ParsedFunction& function);
 
 }  // namespace xla_gpu::sim
 
