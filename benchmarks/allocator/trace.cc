@@ -25,13 +25,15 @@ class Replayer {
 
   absl::Status Run(Trace::Request request) {
     if (request.kind == Kind::kFree) {
-      if (request.number >= buffers_.size())
+      if (request.number >= buffers_.size()) {
         return absl::InvalidArgumentError(
             "the trace frees what it never allocated.");
+      }
       Allocation& buffer = buffers_.rbegin()[request.number];
       allowed_ -= Allowance(buffer.bytes());
-      if (buffer.address() == arena_address_)
+      if (buffer.address() == arena_address_) {
         idle_arena_ = Allowance(buffer.bytes());
+      }
       buffer = {};
       return absl::OkStatus();
     }
@@ -72,9 +74,10 @@ std::string Trace::ToText() const {
   std::string text = name + "\n";
   for (const Step& step : steps) {
     text += ' ';
-    for (const auto [kind, number] : step)
+    for (const auto [kind, number] : step) {
       absl::StrAppend(&text, " ", std::string(1, static_cast<char>(kind)),
                       number);
+    }
     text += '\n';
   }
   return text;
@@ -114,8 +117,9 @@ Trace Prolong(Trace trace, int steps) {
 Trace TakeTurns(const std::vector<Trace>& traces, int rounds) {
   Trace::Step round;
   for (const Trace& trace : traces) {
-    for (const Trace::Step& step : trace.steps)
+    for (const Trace::Step& step : trace.steps) {
       round.insert(round.end(), step.begin(), step.end());
+    }
   }
   return {"all, in turns", std::vector(rounds, round)};
 }
@@ -132,8 +136,9 @@ absl::StatusOr<Replay> ReplayTrace(const Trace& trace, Device& device,
   for (int64_t i = 0; i < trace.steps.size(); ++i) {
     const int64_t calls = allocator.stats().map_calls;
     const Clock::time_point start = Clock::now();
-    for (const Trace::Request request : trace.steps[i])
+    for (const Trace::Request request : trace.steps[i]) {
       RETURN_IF_ERROR(replayer.Run(request));
+    }
     if (allocator.stats().map_calls != calls) {
       replay.cold_steps = i + 1;
     } else {

@@ -23,8 +23,8 @@ struct Trace {
   };
   using Step = std::vector<Request>;
 
-  // A line with the name, and an indented line for each step: "  +4096 *256
-  // -0".
+  // A line with the name, and an indented line for each step, such as
+  // "  +4096 *256 -0".
   std::string ToText() const;
 
   std::string name;

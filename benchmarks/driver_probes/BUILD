@@ -8,5 +8,8 @@ cc_binary(
     ]),
     linkopts = ["-ldl"],
     visibility = ["//:above_api"],
-    deps = ["@toolchain//:cuda_headers"],
+    deps = [
+        "@toolchain//:cuda_headers",
+        "@toolchain//:vendor_headers",
+    ],
 )

@@ -4,9 +4,12 @@
 #include <string.h>
 
 #include <algorithm>
-#include <chrono>
+#include <cstddef>
+#include <cstdint>
 #include <cstdio>
 #include <cstdlib>
+#include <iterator>
+#include <string>
 #include <string_view>
 
 namespace xla_gpu {
@@ -122,6 +125,10 @@ std::string ResultName(CUresult result) {
   cu::GetErrorName.Try(result, &name);
   return (name != nullptr ? name : "an unknown error") +
          (" (" + std::to_string(result) + ")");
+}
+
+void Report(const char* what, CUresult result) {
+  std::printf("%s: %s\n", what, ResultName(result).c_str());
 }
 
 void* FindEntryPoint(const char* name, int version) {
@@ -249,13 +256,6 @@ Conditional Gpu::AddConditional(CUgraph graph, CUgraphNode after, Kernel setter,
   return added;
 }
 
-std::string Gpu::Show(double seconds) const {
-  if (simulated_) return "-";
-  char text[32];
-  std::snprintf(text, sizeof(text), "%.1f", seconds * 1e6);
-  return text;
-}
-
 CUgraph NewGraph() {
   CUgraph graph = nullptr;
   cu::GraphCreate(&graph, 0);
@@ -281,18 +281,6 @@ void UpdateKernel(CUgraphExec exec, CUgraphNode node, Kernel kernel) {
   void* pointers[3];
   const CUDA_KERNEL_NODE_PARAMS params = NodeParams(kernel, pointers);
   cu::GraphExecKernelNodeSetParams(exec, node, &params);
-}
-
-double Seconds(const std::function<void()>& work) {
-  const auto start = std::chrono::steady_clock::now();
-  work();
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start)
-      .count();
-}
-
-double Median(std::vector<double> samples) {
-  std::ranges::sort(samples);
-  return samples[samples.size() / 2];
 }
 
 }  // namespace xla_gpu

@@ -6,7 +6,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <functional>
 #include <string>
 #include <vector>
 
@@ -15,12 +14,16 @@
 
 namespace xla_gpu {
 
+inline constexpr size_t kMiB = size_t{1} << 20;
+
 // Ends the process with status 1.
 [[noreturn]] void Fail(const std::string& why);
 // Ends it with status 77: this machine lacks what the question is about.
 [[noreturn]] void Skip(const std::string& why);
 
 std::string ResultName(CUresult result);
+// Prints the result of `what`.
+void Report(const char* what, CUresult result);
 void* FindEntryPoint(const char* name, int version);
 
 // A driver function, looked up on first use.
@@ -149,9 +152,6 @@ class Gpu {
                              CUgraphConditionalNodeType type,
                              unsigned bodies) const;
 
-  // In microseconds, or "-" for a simulated GPU.
-  std::string Show(double seconds) const;
-
  private:
   bool simulated_;
   std::string name_;
@@ -167,9 +167,6 @@ CUgraphExec Instantiate(CUgraph graph);
 // `after` may be null.
 CUgraphNode AddKernel(CUgraph graph, CUgraphNode after, Kernel kernel);
 void UpdateKernel(CUgraphExec exec, CUgraphNode node, Kernel kernel);
-
-double Seconds(const std::function<void()>& work);
-double Median(std::vector<double> samples);
 
 }  // namespace xla_gpu
 
