@@ -1,20 +1,15 @@
 #include "tools/tuner/journal.h"
 
-#include <unistd.h>
-
 #include <algorithm>
-#include <cerrno>
 #include <cmath>
-#include <cstdio>
 #include <optional>
 #include <ranges>
 #include <string_view>
-#include <system_error>
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
-#include "base/files.h"
+#include "base/replace_file.h"
 #include "base/status_macros.h"
 
 namespace xla_gpu {
@@ -84,15 +79,7 @@ absl::Status Journal::Record(TuningRule rule,
 }
 
 absl::Status Journal::Save() const {
-  const std::string draft = absl::StrCat(path_, ".", getpid(), ".partial");
-  absl::Status saved = WriteFile(draft, SpecToString(spec_));
-  if (saved.ok() && std::rename(draft.c_str(), path_.c_str()) != 0) {
-    saved = absl::UnavailableError(
-        absl::StrCat(path_, ": error: cannot replace the file: ",
-                     std::generic_category().message(errno), "."));
-  }
-  if (!saved.ok()) std::remove(draft.c_str());
-  return saved;
+  return ReplaceFile(path_, SpecToString(spec_));
 }
 
 }  // namespace xla_gpu
