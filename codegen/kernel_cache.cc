@@ -1,14 +1,15 @@
 #include "codegen/kernel_cache.h"
 
-#include <cstdio>
-#include <random>
+#include <cstdint>
 #include <tuple>
 
 #include "absl/strings/str_cat.h"
 #include "base/byte_stream.h"
 #include "base/files.h"
+#include "base/replace_file.h"
 #include "codegen/digest.h"
 #include "codegen/lowering/host_processor.h"
+#include "codegen/lowering/ptxas_program.h"
 
 namespace xla_gpu {
 
@@ -61,7 +62,11 @@ std::optional<CodeObject> KernelCache::FindCode(const std::string& name) const {
   if (!bytes) return std::nullopt;
   ByteReader in(*bytes);
   CodeObject code;
-  in.Read(code.image, code.portable_image);
+  in.Read(code.image, code.portable_image, code.outside_assemblers);
+  if (code.outside_assemblers &&
+      code.outside_assemblers != DescribePtxasPrograms()) {
+    return std::nullopt;
+  }
   for (auto count = in.Next<uint64_t>(); count > 0 && in.ok(); --count) {
     in.Read(code.resources[in.Next<std::string>()]);
   }
@@ -70,7 +75,8 @@ std::optional<CodeObject> KernelCache::FindCode(const std::string& name) const {
 
 std::string KernelCache::AddCode(const CodeObject& code) const {
   ByteWriter out;
-  out.Write(code.image, code.portable_image, code.resources.size());
+  out.Write(code.image, code.portable_image, code.outside_assemblers,
+            code.resources.size());
   for (const auto& [symbol, resources] : code.resources)
     out.Write(symbol, resources);
   std::string name = Digest({compiler_, out.bytes()}) + ".code";
@@ -94,14 +100,9 @@ std::optional<std::string> KernelCache::Read(const std::string& name) const {
 
 void KernelCache::Write(const std::string& name,
                         std::string_view contents) const {
-  const std::string path = absl::StrCat(folder_, "/", name);
-  std::random_device random;
-  const std::string draft = absl::StrCat(path, ".", random(), random());
-  if (!WriteFile(draft, absl::StrCat(Digest({name, contents}), contents))
-           .ok() ||
-      std::rename(draft.c_str(), path.c_str()) != 0) {
-    std::remove(draft.c_str());
-  }
+  ReplaceFile(absl::StrCat(folder_, "/", name),
+              absl::StrCat(Digest({name, contents}), contents))
+      .IgnoreError();
 }
 
 }  // namespace xla_gpu

@@ -17,8 +17,9 @@ namespace xla_gpu {
 // each fusion has its plan and names the file of its code object.
 //
 // Files appear whole, by renaming, and carry a digest of their name and their
-// contents. One that is missing, damaged or from another build is not found,
-// and a failure to write one costs only the next compilation's time.
+// contents. One that is missing, damaged, or from another build or another
+// ptxas is not found, and a failure to write one costs only the next
+// compilation's time.
 class KernelCache {
  public:
   struct Entry {

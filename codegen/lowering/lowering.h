@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -25,8 +26,11 @@ struct CodeObject {
   std::string image;
   // The same kernels for a driver to compile, should it refuse `image`.
   std::string portable_image;
-  std::map<std::string, KernelResources>
-      resources;  // By symbol; none for the host.
+  // By symbol; none for the host.
+  std::map<std::string, KernelResources> resources;
+  // Set if the built-in assembler was too old for it: what
+  // `DescribePtxasPrograms` then gave.
+  std::optional<std::string> outside_assemblers;
 };
 
 // Where to append the stages of a lowering as text. Each may be null.

@@ -130,6 +130,7 @@ absl::StatusOr<CodeObject> AssemblePtx(std::string_view ptx,
   ASSIGN_OR_RETURN(PtxasOutput output,
                    RunBuiltInPtxas(code.portable_image, gpu_name, effort));
   if (NeedsNewerAssembler(output)) {
+    code.outside_assemblers = DescribePtxasPrograms();
     for (const std::string& program : FindPtxasPrograms()) {
       ASSIGN_OR_RETURN(output, RunPtxasProgram(program, ptx, gpu_name));
       if (!NeedsNewerAssembler(output)) break;

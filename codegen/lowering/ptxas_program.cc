@@ -60,6 +60,19 @@ std::vector<std::string> FindPtxasPrograms() {
   return programs;
 }
 
+std::string DescribePtxasPrograms() {
+  std::string description;
+  for (const std::string& program : FindPtxasPrograms()) {
+    absl::StrAppend(&description, program, "\n");
+    llvm::sys::fs::file_status file;
+    if (llvm::sys::fs::status(program, file)) continue;
+    absl::StrAppend(&description, file.getSize(), " ",
+                    file.getLastModificationTime().time_since_epoch().count(),
+                    "\n");
+  }
+  return description;
+}
+
 absl::StatusOr<PtxasOutput> RunPtxasProgram(const std::string& program,
                                             std::string_view ptx,
                                             const std::string& gpu_name) {

@@ -18,6 +18,9 @@ struct PtxasOutput {
 // names, those of NVIDIA's wheels beside ours, and the one on PATH.
 std::vector<std::string> FindPtxasPrograms();
 
+// Changes whenever one of those comes, goes or is replaced. It runs none.
+std::string DescribePtxasPrograms();
+
 // An error means that `program` could not be run.
 absl::StatusOr<PtxasOutput> RunPtxasProgram(const std::string& program,
                                             std::string_view ptx,
