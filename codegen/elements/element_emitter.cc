@@ -1,9 +1,12 @@
 #include "codegen/elements/element_emitter.h"
 
 #include <algorithm>
+#include <functional>
+#include <iterator>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "codegen/elements/convolution.h"
 #include "codegen/elements/elementwise.h"
 #include "codegen/elements/windows.h"
 #include "codegen/kernel/float_formats.h"
@@ -16,12 +19,6 @@ namespace {
 
 // Fusions are smaller than this, but a combiner may be any size.
 constexpr int kDeepestRecursion = 1000;
-
-int MostLanes(const Values& values) {
-  int lanes = 1;
-  for (const Value& value : values) lanes = std::max(lanes, value.lanes);
-  return lanes;
-}
 
 bool HoldsOnlyScalars(const Shape& shape) {
   return std::ranges::all_of(shape.Leaves(), [](const Shape& leaf) {
@@ -314,9 +311,7 @@ Values ElementEmitter::Conditional(const Instruction& conditional,
                                    const Index& at) {
   const Value selector = Emit(conditional.operand(0), 0);
   const int64_t last = std::ssize(conditional.callees()) - 1;
-  const Value chosen = selector.type == ElementType::kPred
-                           ? Cast(~selector, ElementType::kU32)
-                           : Min(Bitcast(selector, ElementType::kU32), last);
+  const Value chosen = ChosenBranch(selector, last);
   Values result;
   for (int64_t i = 0; i <= last; ++i) {
     const Source argument = [&](const Index& position) {
@@ -381,37 +376,10 @@ Values ElementEmitter::Unsupported(const Instruction& instruction,
   return placeholders;
 }
 
-Values Call(KernelBuilder& b, const Computation& computation,
-            const Values& arguments) {
-  ElementEmitter elements(b, computation, MostLanes(arguments));
-  for (size_t i = 0; i < arguments.size(); ++i) {
-    elements.Bind(computation.parameter(i), Values{arguments[i]});
-  }
-  return elements.EmitRoot(0);
-}
-
-Combiner::Combiner(KernelBuilder& builder, const Computation& computation)
-    : b_(builder), computation_(computation) {
-  const std::optional<Opcode> plain = PlainCombiner(computation);
-  if ((plain == Opcode::kAdd || plain == Opcode::kMultiply) &&
-      IsFloat(computation.root()->shape().type())) {
-    unrounded_ = plain;
-  }
-}
-
-Values Combiner::operator()(const Values& left, const Values& right) const {
-  if (unrounded_) {
-    return {unrounded_ == Opcode::kAdd ? left[0] + right[0]
-                                       : left[0] * right[0]};
-  }
-  Values arguments = left;
-  arguments.insert(arguments.end(), right.begin(), right.end());
-  return Call(b_, computation_, arguments);
-}
-
-Values Combiner::Finish(const Values& totals) const {
-  if (!unrounded_) return totals;
-  return {Convert(totals[0], computation_.root()->shape().type(), b_.target())};
+Value ChosenBranch(const Value& selector, int64_t last) {
+  return selector.type == ElementType::kPred
+             ? Cast(~selector, ElementType::kU32)
+             : Min(Bitcast(selector, ElementType::kU32), last);
 }
 
 Value EmitIndexComponent(ElementEmitter& elements, const Instruction* indices,

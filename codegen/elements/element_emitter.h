@@ -3,7 +3,6 @@
 
 #include <functional>
 #include <map>
-#include <optional>
 #include <span>
 #include <string_view>
 #include <utility>
@@ -87,24 +86,9 @@ class ElementEmitter {
   std::map<std::pair<void*, int64_t>, Index> clamped_starts_;
 };
 
-// Applies a computation of scalars, such as a comparator, in every lane. An
-// argument that it does not use may be empty.
-Values Call(KernelBuilder& b, const Computation& computation,
-            const Values& arguments);
-
-// The combiner of a reduction or scan. Plain sums and products of narrow floats
-// stay in f32 until `Finish`.
-class Combiner {
- public:
-  Combiner(KernelBuilder& builder, const Computation& computation);
-  Values operator()(const Values& left, const Values& right) const;
-  Values Finish(const Values& totals) const;
-
- private:
-  KernelBuilder& b_;
-  const Computation& computation_;
-  std::optional<Opcode> unrounded_;
-};
+// The number, as a u32, of the branch that a conditional runs. True picks the
+// first, and an index out of range the `last`.
+Value ChosenBranch(const Value& selector, int64_t last);
 
 // The index at `position` of `indices`, whose vectors lie along `vector_dim`
 // (or are implicit, if that is the rank), as gather and scatter read it.

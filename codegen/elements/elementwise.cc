@@ -41,18 +41,14 @@ constexpr std::pair<Opcode, std::string_view> kMathFunctions[] = {
     {kTanh, "tanh"},
 };
 
-Value WithSign(const Value& x, bool is_signed) {
-  return Bitcast(x, IntegerType(BitWidth(x.type), is_signed));
-}
 Value Number(const Value& like, int64_t number) {
   return Operand(number).Like(like);
 }
 
 // An integer that orders floats as -NaN < -inf < ... < -0 < +0 < ... < NaN.
 Value TotalOrderKey(const Value& x) {
-  const Value bits = WithSign(x, true);
-  return bits ^
-         WithSign(WithSign(bits >> (BitWidth(x.type) - 1), false) >> 1, true);
+  const Value bits = AsSigned(x);
+  return bits ^ AsSigned(AsUnsigned(bits >> (BitWidth(x.type) - 1)) >> 1);
 }
 
 Value Compare(const CompareAttrs& attrs, Value a, Value b) {
@@ -111,7 +107,7 @@ Value MultiplyHigh(const Value& a, const Value& b) {
   // Long multiplication with two digits, of which the upper keeps the sign.
   constexpr int64_t kLow = 0xffffffff;
   const Value carry =
-      Bitcast(WithSign((a & kLow) * (b & kLow), false) >> 32, a.type);
+      Bitcast(AsUnsigned((a & kLow) * (b & kLow)) >> 32, a.type);
   const Value first = (a >> 32) * (b & kLow) + carry;
   const Value second = (a & kLow) * (b >> 32) + (first & kLow);
   return (a >> 32) * (b >> 32) + (first >> 32) + (second >> 32);
@@ -119,13 +115,13 @@ Value MultiplyHigh(const Value& a, const Value& b) {
 
 Value Shift(Opcode opcode, const Value& x, const Value& amount) {
   const int width = BitWidth(x.type);
-  const Value bounded = Min(WithSign(amount, false), width - 1);
+  const Value bounded = Min(AsUnsigned(amount), width - 1);
   if (opcode == kShiftRightArithmetic) {
-    return Bitcast(WithSign(x, true) >> WithSign(bounded, true), x.type);
+    return Bitcast(AsSigned(x) >> AsSigned(bounded), x.type);
   }
-  const Value shifted = opcode == kShiftLeft ? WithSign(x, false) << bounded
-                                             : WithSign(x, false) >> bounded;
-  return Bitcast(Select(WithSign(amount, false) < width, shifted, 0), x.type);
+  const Value shifted = opcode == kShiftLeft ? AsUnsigned(x) << bounded
+                                             : AsUnsigned(x) >> bounded;
+  return Bitcast(Select(AsUnsigned(amount) < width, shifted, 0), x.type);
 }
 
 Value Sign(const Value& x) {
@@ -149,8 +145,7 @@ Value EmitExact(const Instruction& instruction, const Values& operands) {
       return Compare(instruction.attrs<CompareAttrs>(), x, operands[1]);
 
     case kIsFinite:
-      return Math("absf", x) <
-             FloatLike(x, std::numeric_limits<double>::infinity());
+      return IsFinite(x);
     case kMaximum:
       return Max(x, operands[1]);
     case kMinimum:
@@ -171,12 +166,9 @@ Value EmitExact(const Instruction& instruction, const Values& operands) {
       return Sign(x);
     case kXor:
       return x ^ operands[1];
-    case kBitcastConvert: {
-      const ElementType type = instruction.shape().type();
-      return Decode(Bitcast(Encode(x, instruction.operand(0)->shape().type()),
-                            StorageType(type)),
-                    type);
-    }
+    case kBitcastConvert:
+      return FromBits(Encode(x, instruction.operand(0)->shape().type()),
+                      instruction.shape().type());
     default:
       return {};
   }

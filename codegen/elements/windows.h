@@ -5,7 +5,6 @@
 #include <span>
 
 #include "codegen/elements/element_emitter.h"
-#include "hlo/patterns/contraction.h"
 #include "hlo/patterns/heroes.h"
 
 // Operations whose every element is a short loop in one thread.
@@ -35,38 +34,6 @@ Place PlaceInWindow(KernelBuilder& b, const Window& window, const Dims& sizes,
 // `kept`.
 Index ReductionInput(const ReductionShape& shape, const Index& kept,
                      const Index& reduced);
-
-// A convolution as one matrix product for each feature group. Rows run over the
-// batch and the output's positions, columns over a group's output features, and
-// the depth over the window and a group's input features.
-class ConvolutionAsProduct {
- public:
-  explicit ConvolutionAsProduct(const Instruction& convolution);
-
-  Place InputPlace(KernelBuilder& b, const Index& group, const Index& row,
-                   const Index& step) const;
-  Index FilterPosition(const Index& group, const Index& step,
-                       const Index& column) const;
-  Index OutputPosition(const Index& group, const Index& row,
-                       const Index& column) const;
-  // Computes one element with no tiles.
-  Value EmitSerially(ElementEmitter& elements, const Index& at) const;
-
- private:
-  // These leave the output's features open.
-  Coordinates InOutput(const Index& row) const;
-  Coordinates InFilter(const Index& step) const;
-
-  const Instruction& convolution_;
-  const ConvolutionAttrs& attrs_;
-  ConvolutionAxes axes_;
-  Dims row_sizes_;
-  Dims depth_sizes_;
-  int64_t columns_;
-};
-
-// The type in which a dot or convolution adds up its products.
-ElementType SumType(const Instruction& product);
 
 Values EmitShortReduce(ElementEmitter& elements, const Instruction& reduce,
                        const Index& at);

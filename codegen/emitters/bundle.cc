@@ -10,7 +10,6 @@
 #include <utility>
 #include <vector>
 
-#include "absl/strings/str_cat.h"
 #include "base/integer_math.h"
 #include "codegen/emitters/fusion_emitter.h"
 #include "hlo/module.h"
@@ -175,12 +174,7 @@ absl::StatusOr<FusionPlan> EmitBundle(const FusionRequest& request,
                                  (block < form.end_block),
          [&] { b.Fail(EmitForm(b, form, block)); });
   }
-  if (!b.status().ok()) {
-    return ErrorAt(
-        *request.fusion,
-        absl::StrCat("cannot compile this operation: ", b.status().message()),
-        b.status().code());
-  }
+  if (!b.status().ok()) return CannotCompile(*request.fusion, b.status());
   return FusionPlan{.kernels = {{symbol, signature.blocks, signature.threads}},
                     .launches = {{}}};
 }

@@ -175,12 +175,16 @@ void FusionEmitter::Launch(int kernel, std::vector<int64_t> scalars) {
 
 absl::StatusOr<FusionPlan> FusionEmitter::Finish() && {
   if (status_.ok()) return std::move(plan_);
+  return CannotCompile(*request_.fusion, status_);
+}
+
+absl::Status CannotCompile(const Instruction& fusion,
+                           const absl::Status& cause) {
   // An unimplemented operation has named its own place already.
-  if (absl::IsUnimplemented(status_)) return status_;
+  if (absl::IsUnimplemented(cause)) return cause;
   return ErrorAt(
-      *request_.fusion,
-      absl::StrCat("cannot compile this operation: ", status_.message()),
-      status_.code());
+      fusion, absl::StrCat("cannot compile this operation: ", cause.message()),
+      cause.code());
 }
 
 absl::StatusOr<FusionPlan> EmitFusion(const FusionRequest& request,

@@ -48,6 +48,10 @@ absl::StatusOr<FusionPlan> EmitFusion(const FusionRequest& request,
                                       const std::string& symbol,
                                       KernelModule& module);
 
+// `cause`, at the place of `fusion`.
+absl::Status CannotCompile(const Instruction& fusion,
+                           const absl::Status& cause);
+
 // Requests can be bundled if this is the same for them, and not 0.
 int ThreadsInBundle(const FusionRequest& request, const Target& target);
 // `EmitFusion` for a request with others bundled.
@@ -137,7 +141,6 @@ void EmitReductions(FusionEmitter& fusion, const Instruction& first_reduce);
 void EmitScan(FusionEmitter& fusion, const Instruction& scan);
 void EmitProduct(FusionEmitter& fusion);
 void EmitScatter(FusionEmitter& fusion, const Instruction& scatter);
-void EmitTopK(FusionEmitter& fusion, const Instruction& top_k);
 void EmitSort(FusionEmitter& fusion, const Instruction& sort);
 
 }  // namespace xla_gpu

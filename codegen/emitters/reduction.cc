@@ -13,81 +13,21 @@
 // left.
 
 #include <algorithm>
-#include <numeric>
 #include <vector>
 
 #include "base/integer_math.h"
+#include "codegen/elements/combiner.h"
 #include "codegen/elements/windows.h"
 #include "codegen/emitters/fusion_emitter.h"
+#include "codegen/emitters/reduction_layout.h"
 #include "hlo/patterns/problems.h"
 #include "target/lowering_config.h"
 
 namespace xla_gpu {
 namespace {
 
-// Vectors that a thread takes before more threads share the work.
-constexpr int64_t kVectorsPerThread = 4;
 // The most vectors of a row that a thread keeps in registers between stages.
 constexpr int64_t kMostCachedVectors = 8;
-// What neighbouring threads of a column reduction read together.
-constexpr int64_t kCoalescedBytes = 128;
-constexpr int64_t kSectorBytes = 32;
-// On shorter rows, aligning the reads costs more in extra rounds than it saves.
-constexpr int64_t kShortestAlignedRow = 2048;
-
-// The vectors of accumulators that a processor keeps in its registers, given
-// enough elements to pay for the longer code.
-constexpr int64_t kRowVectors = 4;
-constexpr int64_t kColumnVectors = 8;
-constexpr int64_t kWorthWidening = 1 << 16;
-
-// What a thread may hold in accumulators, and so put in shared memory, in a
-// block of the usual size.
-constexpr int64_t kMostAccumulatorBytes = 128;
-
-// The most lanes for which the accumulators of each stage fit in `limit` bytes.
-int64_t LanesForAccumulators(const Computation& body, int64_t limit) {
-  const std::vector<int> stages = ReductionStages(body);
-  Dims bytes(std::ranges::max(stages) + 1);
-  for (const Instruction* reduce : body.instructions()) {
-    if (HeroOf(*reduce) != Hero::kReduce) continue;
-    for (const Shape& leaf : reduce->shape().Leaves()) {
-      bytes[stages[reduce->id()]] += ByteWidth(AccumulatorType(leaf.type()));
-    }
-  }
-  return PowerOfTwoAtMost(limit / std::ranges::max(bytes));
-}
-
-bool MayNotCommute(const Instruction* instruction) {
-  return HeroOf(*instruction) == Hero::kReduce &&
-         !PlainCombiner(*instruction->callee());
-}
-
-bool NeedsNoFixedGrouping(const Instruction* instruction) {
-  return HeroOf(*instruction) != Hero::kReduce ||
-         PicksOneSide(*instruction->callee());
-}
-
-// How the rows of a reduction lie in the array that it reads. They may be the
-// pieces of longer rows, padded to divide.
-struct RowsInMemory {
-  RowsInMemory(const Instruction& reduce, const ReductionShape& shape)
-      : piece(shape.sizes.back()), length(piece) {
-    const Instruction* input = reduce.operand(0);
-    while (input->opcode() == Opcode::kReshape) input = input->operand(0);
-    if (input->opcode() != Opcode::kPad) return;
-    length = input->operand(0)->shape().dims().back();
-    pieces = CeilDiv(input->shape().dims().back(), piece);
-  }
-
-  Index StartOf(const Index& row) const {
-    return row / pieces * length + row % pieces * piece;
-  }
-
-  int64_t piece;
-  int64_t length;
-  int64_t pieces = 1;
-};
 
 // Applies `combiner`, which picks a side, to totals that end in their places.
 Values PickInOrder(KernelBuilder& b, const Computation& combiner,
@@ -102,111 +42,10 @@ Values PickInOrder(KernelBuilder& b, const Computation& combiner,
                 later);
 }
 
-// How a block's threads divide the results and the inputs of each.
-struct ThreadLayout {
-  ThreadLayout(const FusionEmitter& fusion, const Instruction& reduce,
-               const ReductionShape& shape, const LoweringConfig& config)
-      : rows(reduce, shape) {
-    const Target& target = fusion.target();
-    const int64_t block = std::max<int64_t>(
-        target.threads_per_block, std::max<int64_t>(config.tile_m, 1) *
-                                      std::max<int64_t>(config.tile_n, 1));
-    const int64_t most_lanes = LanesForAccumulators(
-        fusion.body(),
-        kMostAccumulatorBytes * target.threads_per_block / block);
-    (shape.along_rows() ? reduced_lanes : kept_lanes) =
-        fusion.LanesFor(std::gcd(std::gcd(rows.piece, rows.length),
-                                 std::gcd(most_lanes, config.reduction_tile)));
-    if (block == 1 && config.reduction_tile == 0 &&
-        shape.kept_count * shape.reduced_count >= kWorthWidening) {
-      int& lanes = shape.along_rows() ? reduced_lanes : kept_lanes;
-      lanes = std::max<int64_t>(lanes, WideLanes(fusion, shape));
-    }
-    kept_vectors = shape.kept_count / kept_lanes;
-    reduced_vectors = shape.reduced_count / reduced_lanes;
-    reducing_threads = config.tile_n != 0
-                           ? config.tile_n
-                           : ThreadsToShare(fusion, shape, block);
-    if (config.tile_m != 0) {
-      kept_threads = config.tile_m;
-      if (config.tile_n == 0) {
-        reducing_threads = std::clamp(reducing_threads,
-                                      CeilDiv(target.warp_size, kept_threads),
-                                      block / kept_threads);
-      }
-    } else {
-      // Whole warps, but no more of them than have results.
-      const int64_t needed = std::max<int64_t>(
-          reducing_threads * PowerOfTwoAtLeast(kept_vectors), target.warp_size);
-      kept_threads = std::min(block, needed) / reducing_threads;
-    }
-    stride = shape.along_rows() ? 1 : kept_threads;
-    adjacent_threads = reducing_threads;
-    if (std::ranges::any_of(fusion.body().instructions(), MayNotCommute)) {
-      adjacent_threads =
-          shape.along_rows()
-              ? std::min<int64_t>(reducing_threads, target.warp_size)
-              : 1;
-    }
-    const int64_t sector =
-        kSectorBytes / ByteWidth(reduce.operand(0)->shape().type());
-    if (shape.whole_rows() && adjacent_threads > 1 &&
-        shape.reduced_count >= kShortestAlignedRow &&
-        rows.length % sector != 0 &&
-        std::ranges::all_of(fusion.body().instructions(),
-                            NeedsNoFixedGrouping)) {
-      alignment = sector;
-    }
-  }
-
-  // A thread that is alone takes several vectors at once: along a row their
-  // sums overlap, and down the columns they make up whole lines of the cache.
-  int64_t WideLanes(const FusionEmitter& fusion,
-                    const ReductionShape& shape) const {
-    if (std::ranges::any_of(fusion.body().instructions(), MayNotCommute))
-      return 1;
-    const int64_t bytes = fusion.target().vector_bytes *
-                          (shape.along_rows() ? kRowVectors : kColumnVectors);
-    return std::gcd(std::gcd(rows.piece, rows.length),
-                    LanesForAccumulators(fusion.body(), bytes));
-  }
-
-  // How many of a block's threads should work on each result.
-  int64_t ThreadsToShare(const FusionEmitter& fusion,
-                         const ReductionShape& shape, int64_t block) const {
-    const Target& target = fusion.target();
-    const int64_t to_share_work =
-        PowerOfTwoAtLeast(CeilDiv(reduced_vectors, kVectorsPerThread));
-    if (shape.along_rows()) {
-      const int64_t to_coalesce = std::min<int64_t>(
-          PowerOfTwoAtLeast(reduced_vectors), target.warp_size);
-      return std::min(block, std::max(to_coalesce, to_share_work));
-    }
-    const int64_t to_coalesce = CeilDiv(
-        kCoalescedBytes / target.vector_bytes * fusion.LanesFor(0), kept_lanes);
-    return std::min(
-        to_share_work,
-        CeilDiv(block, std::min(to_coalesce, PowerOfTwoAtLeast(kept_vectors))));
-  }
-
-  RowsInMemory rows;
-  // Threads start at the last multiple of this before their row, so that warps
-  // read whole sectors. A sum may not, or equal rows would round differently.
-  int64_t alignment = 1;
-  int kept_lanes = 1;
-  int reduced_lanes = 1;
-  int64_t kept_vectors;
-  int64_t reduced_vectors;
-  int64_t kept_threads;
-  int64_t reducing_threads;
-  int64_t stride;  // Between the numbers of threads that share a result.
-  int64_t adjacent_threads;  // Of those, how many read one contiguous share.
-};
-
 class ReductionKernel {
  public:
   ReductionKernel(FusionKernel& kernel, const Computation& body,
-                  const ReductionShape& shape, const ThreadLayout& layout)
+                  const ReductionShape& shape, const ReductionLayout& layout)
       : kernel_(kernel), b_(kernel.b), shape_(shape), layout_(layout) {
     reducer_ = b_.thread() / layout.stride % layout.reducing_threads;
     const Index slot = shape.along_rows()
@@ -288,7 +127,8 @@ class ReductionKernel {
         total = AcrossWarp(reduce, total);
         total.pop_back();
       } else if (!NeedsOrder(&reduce)) {
-        total = AcrossWarp(reduce, AcrossLanes(combine, total));
+        total = AcrossWarp(reduce,
+                           combine.AcrossLanes(total, layout_.reduced_lanes));
       }
       elements.Bind(&reduce, combine.Finish(AcrossBlock(combine, total)));
     }
@@ -311,7 +151,7 @@ class ReductionKernel {
     if (!NeedsOrder(&reduce)) {
       return Select(exists, combine(total, inputs), total);
     }
-    Values own = AcrossLanes(combine, inputs);
+    Values own = combine.AcrossLanes(inputs, layout_.reduced_lanes);
     if (!TracksPlaces(&reduce)) {
       return combine(total, AcrossWarp(reduce, Select(exists, own, init)));
     }
@@ -347,15 +187,6 @@ class ReductionKernel {
       b_.For(alike, visit_round);
     }
     if (alike < rounds) visit_round(alike);
-  }
-
-  Values AcrossLanes(const Combiner& combine, const Values& partial) const {
-    if (layout_.reduced_lanes == 1) return partial;
-    Values total = LaneOf(partial, 0);
-    for (int lane = 1; lane < layout_.reduced_lanes; ++lane) {
-      total = combine(total, LaneOf(partial, lane));
-    }
-    return total;
   }
 
   Values AcrossWarp(const Instruction& reduce, Values total) {
@@ -396,18 +227,12 @@ class ReductionKernel {
     for (const Value& value : total) {
       partials.push_back(b_.Shared(value.type, slots * layout_.kept_lanes));
     }
-    b_.If(b_.InRange(b_.thread() % span, stride), [&] {
-      for (size_t i = 0; i < total.size(); ++i) {
-        b_.Store(partials[i], slot(b_.thread() / span), total[i]);
-      }
-    });
+    b_.If(b_.InRange(b_.thread() % span, stride),
+          [&] { b_.StoreEach(partials, slot(b_.thread() / span), total); });
     b_.Barrier();
     for (int64_t part = 0; part < group / span; ++part) {
-      Values partial;
-      for (const Array& array : partials) {
-        partial.push_back(
-            b_.Load(array, slot(b_.thread() / group * (group / span) + part)));
-      }
+      const Values partial = b_.LoadEach(
+          partials, slot(b_.thread() / group * (group / span) + part));
       total = part == 0 ? partial : combine(total, partial);
     }
     return total;
@@ -416,7 +241,7 @@ class ReductionKernel {
   FusionKernel& kernel_;
   KernelBuilder& b_;
   const ReductionShape& shape_;
-  const ThreadLayout& layout_;
+  const ReductionLayout& layout_;
   Index reducer_;  // This thread's number among those that share its results.
   Index kept_;
   Value has_result_;
@@ -431,7 +256,7 @@ void EmitReductions(FusionEmitter& fusion, const Instruction& first_reduce) {
   // The passes have verified it.
   const LoweringConfig config = ParseConfig(ConfigTextOf(fusion.instruction()))
                                     .value_or(LoweringConfig());
-  const ThreadLayout layout(fusion, first_reduce, shape, config);
+  const ReductionLayout layout(fusion, first_reduce, shape, config);
   fusion.Launch(fusion.AddKernel(
       CeilDiv(layout.kept_vectors, layout.kept_threads),
       layout.kept_threads * layout.reducing_threads, [&](FusionKernel& kernel) {

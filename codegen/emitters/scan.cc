@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/integer_math.h"
+#include "codegen/elements/combiner.h"
 #include "codegen/elements/windows.h"
 #include "codegen/emitters/fusion_emitter.h"
 
@@ -133,20 +134,14 @@ class ScanKernel {
       for (const Value& value : total) {
         totals.push_back(b_.Shared(value.type, b_.threads() / warp));
       }
-      b_.If(in_warp == warp - 1, [&] {
-        for (size_t i = 0; i < total.size(); ++i) {
-          b_.Store(totals[i], b_.thread() / warp, total[i]);
-        }
-      });
+      b_.If(in_warp == warp - 1,
+            [&] { b_.StoreEach(totals, b_.thread() / warp, total); });
       b_.Barrier();
       Values so_far = before_warp;
       for (int64_t other = 0; other < width / warp; ++other) {
-        Values of_other;
-        for (const Array& array : totals) {
-          of_other.push_back(
-              b_.Load(array, b_.thread() / width * (width / warp) + other));
-        }
-        so_far = Extend(so_far, of_other);
+        so_far = Extend(
+            so_far,
+            b_.LoadEach(totals, b_.thread() / width * (width / warp) + other));
         before_warp = Select(b_.Compute(b_.thread() % width / warp) > other,
                              so_far, before_warp);
       }

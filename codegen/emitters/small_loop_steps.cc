@@ -4,9 +4,11 @@
 #include <numeric>
 
 #include "base/integer_math.h"
+#include "codegen/elements/convolution.h"
 #include "codegen/elements/windows.h"
-#include "codegen/emitters/scatter_rows.h"
+#include "codegen/emitters/scatter/rows.h"
 #include "codegen/kernel/float_formats.h"
+#include "hlo/patterns/scatter_forms.h"
 #include "hlo/patterns/small_loop_storage.h"
 
 namespace xla_gpu {
@@ -108,12 +110,7 @@ Values BlockSteps::FoldShare(ElementEmitter& elements,
                  totals.Set(combine(totals.Get(), inputs));
                });
   });
-  const Values by_lane = totals.Get();
-  Values total = LaneOf(by_lane, 0);
-  for (int lane = 1; lane < lanes; ++lane) {
-    total = combine(total, LaneOf(by_lane, lane));
-  }
-  return total;
+  return combine.AcrossLanes(totals.Get(), lanes);
 }
 
 // Every thread of a group combines the same values in the same order, so all
@@ -137,18 +134,12 @@ Values BlockSteps::AcrossThreads(const Combiner& combine, Values total,
     if (is_new) entry->second = b_.Shared(value.type, b_.threads() / warp);
     slots.push_back({entry->second.start, value.type});
   }
-  b_.If(b_.InRange(b_.thread() % warp, 1), [&] {
-    for (size_t i = 0; i < slots.size(); ++i) {
-      b_.Store(slots[i], b_.thread() / warp, total[i]);
-    }
-  });
+  b_.If(b_.InRange(b_.thread() % warp, 1),
+        [&] { b_.StoreEach(slots, b_.thread() / warp, total); });
   b_.Barrier();
   for (int64_t part = 0; part < width / warp; ++part) {
-    Values partial;
-    for (const Array& array : slots) {
-      partial.push_back(
-          b_.Load(array, b_.thread() / width * (width / warp) + part));
-    }
+    const Values partial =
+        b_.LoadEach(slots, b_.thread() / width * (width / warp) + part);
     total = part == 0 ? partial : combine(total, partial);
   }
   b_.Barrier();
@@ -173,22 +164,13 @@ void BlockSteps::Scatter(ElementEmitter& elements, const Instruction& scatter,
   const ScatterRows rows(scatter);
   FusionKernel kernel{b_, elements};
   for (const Array& target : targets) kernel.outputs.push_back({{}, target});
-  const auto apply = [&](const Index& row, const Index& column) {
-    const Value destination = rows.Destination(kernel, row);
-    b_.If(destination < rows.nowhere(), [&] {
-      const Index position = rows.Position(b_, destination, column);
-      Values arguments = LoadOutputs(kernel, position);
-      std::ranges::copy(rows.Updates(kernel, row, column),
-                        std::back_inserter(arguments));
-      StoreOutputs(kernel, position, Call(b_, *scatter.callee(), arguments));
-    });
-  };
   const int64_t columns = rows.columns();
   const int64_t at_once = HasDisjointRows(scatter) ? rows.count() : 1;
   const int lanes = LanesFor(columns, at_once * columns, targets[0].type);
   b_.ForAcrossBlock(at_once * columns, lanes, [&](const Index& at) {
-    b_.For(rows.count() / at_once,
-           [&](const Index& row) { apply(row + at / columns, at % columns); });
+    b_.For(rows.count() / at_once, [&](const Index& row) {
+      ApplyRow(kernel, rows, row + at / columns, at % columns);
+    });
   });
 }
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "absl/functional/function_ref.h"
+#include "codegen/elements/combiner.h"
 #include "codegen/emitters/fusion_emitter.h"
 
 namespace xla_gpu {

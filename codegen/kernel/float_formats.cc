@@ -139,6 +139,18 @@ Value Encode(const Value& x, ElementType type) {
   return Cast(x, StorageType(type));
 }
 
+ElementType BitsType(ElementType type) {
+  return IntegerType(8 * ByteWidth(type), /*is_signed=*/false);
+}
+
+Value FromBits(const Value& bits, ElementType type) {
+  return Decode(Bitcast(bits, StorageType(type)), type);
+}
+
+Value ToBits(const Value& x, ElementType type) {
+  return Bitcast(Encode(x, type), BitsType(type));
+}
+
 Value Convert(const Value& x, ElementType type, const Target& target) {
   if (RegisterType(type) == type) return Cast(x, type);
   // Only bf16 reaches the integers that an f32 cannot hold.
@@ -149,9 +161,8 @@ Value Convert(const Value& x, ElementType type, const Target& target) {
       f32_may_round ? RoundToOddF32(Cast(x, kF64)) : Cast(x, kF32);
   if (IsFloat8(type)) return RoundToFloat8(wide, type);
   if (type != kBF16) return Decode(Encode(wide, type), type);
-  return target.converts_to_bf16
-             ? Decode(Bitcast(Cast(wide, kBF16), kU16), kBF16)
-             : RoundToBF16(wide);
+  return target.converts_to_bf16 ? FromBits(Cast(wide, kBF16), kBF16)
+                                 : RoundToBF16(wide);
 }
 
 Value ReducePrecision(const Value& x, ElementType type, int exponent_bits,
@@ -160,8 +171,7 @@ Value ReducePrecision(const Value& x, ElementType type, int exponent_bits,
   Value result = x;
   if (mantissa_bits < FormatOf(type).mantissa_bits) {
     const int dropped = format.mantissa_bits - mantissa_bits;
-    const Value bits = AddRoundingBias(
-        Bitcast(x, IntegerType(BitWidth(x.type), false)), dropped);
+    const Value bits = AddRoundingBias(AsUnsigned(x), dropped);
     result = Bitcast(bits >> dropped << dropped, x.type);
   }
   if (exponent_bits < FormatOf(type).exponent_bits) {

@@ -20,6 +20,11 @@ ElementType StorageType(ElementType type);
 Value Decode(const Value& stored, ElementType type);
 Value Encode(const Value& x, ElementType type);
 
+// The same, where storage is seen as the unsigned integer of its size.
+ElementType BitsType(ElementType type);
+Value FromBits(const Value& bits, ElementType type);
+Value ToBits(const Value& x, ElementType type);
+
 // HLO's `convert` of `x` to `type`, rounding once, to nearest even.
 Value Convert(const Value& x, ElementType type, const Target& target);
 

@@ -25,10 +25,6 @@ ElementType TypeToHold(const Index& index) {
   return TypeToCount(magnitude);
 }
 
-Value Unsigned(const Value& x) {
-  return Bitcast(x, IntegerType(BitWidth(x.type), false));
-}
-
 int AlignmentOf(const Array& array, const Index& first) {
   const int bytes = ByteWidth(array.type);
   return first.DivisorOf(OpWriter::kBufferAlignment / bytes) * bytes;
@@ -78,7 +74,7 @@ Value ShuffleScalar(const Value& x, const Value& source) {
     return x.writer->Shuffle(Cast(bits, kU32), source);
   };
   if (BitWidth(x.type) < 32) return Cast(word(x), x.type);
-  const Value bits = Unsigned(x);
+  const Value bits = AsUnsigned(x);
   if (BitWidth(x.type) == 32) return Bitcast(word(bits), x.type);
   const Value low = Cast(word(bits), kU64);
   return Bitcast(low | (Cast(word(bits >> 32), kU64) << 32), x.type);
@@ -199,9 +195,7 @@ Value KernelBuilder::FromBits(ElementType type, uint64_t bits) {
   // A NaN's payload would not survive the trip through a double.
   const double number = DecodeFloat(type, bits);
   if (!std::isnan(number)) return writer_.Float(RegisterType(type), number);
-  return Decode(
-      Bitcast(Int(IntegerType(BitWidth(type), false), bits), StorageType(type)),
-      type);
+  return xla_gpu::FromBits(Int(BitsType(type), bits), type);
 }
 
 Index KernelBuilder::Lanes(const Index& vector, int lanes) {
@@ -234,8 +228,8 @@ Value KernelBuilder::Compute(const Atom& atom) {
     return atom.value = FromLanes(numbers);
   }
   Value x = Compute(atom.operand);
-  if (atom.kind == Atom::Kind::kQuotient) x = Unsigned(x) / atom.divisor;
-  if (atom.kind == Atom::Kind::kRemainder) x = Unsigned(x) % atom.divisor;
+  if (atom.kind == Atom::Kind::kQuotient) x = AsUnsigned(x) / atom.divisor;
+  if (atom.kind == Atom::Kind::kRemainder) x = AsUnsigned(x) % atom.divisor;
   if (atom.kind == Atom::Kind::kXor) {
     const ElementType type = TypeToCount(atom.max);
     x = Cast(x, type) ^ Cast(Compute(atom.mask), type);
@@ -273,7 +267,7 @@ Value KernelBuilder::InRange(const Index& index, int64_t size) {
     }
   }
   const Value x = Compute(index);
-  return index.max() < size ? x >= 0 : Unsigned(x) < size;
+  return index.max() < size ? x >= 0 : AsUnsigned(x) < size;
 }
 
 Value KernelBuilder::Load(const Array& array, const Index& at) {
@@ -306,6 +300,18 @@ void KernelBuilder::Store(const Array& array, const Index& at, const Value& x) {
     writer_.Store(array.start, offsets[lane], LaneOf(stored, lane),
                   ByteWidth(array.type));
   }
+}
+
+Values KernelBuilder::LoadEach(std::span<const Array> arrays, const Index& at) {
+  Values values;
+  values.reserve(arrays.size());
+  for (const Array& array : arrays) values.push_back(Load(array, at));
+  return values;
+}
+
+void KernelBuilder::StoreEach(std::span<const Array> arrays, const Index& at,
+                              const Values& values) {
+  for (size_t i = 0; i < arrays.size(); ++i) Store(arrays[i], at, values[i]);
 }
 
 Value KernelBuilder::AtomicUpdate(Atomic update, const Array& array,

@@ -3,6 +3,9 @@
 
 #include <cstdint>
 #include <functional>
+#include <span>
+#include <utility>
+#include <vector>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
@@ -12,6 +15,9 @@
 #include "target/target.h"
 
 namespace xla_gpu {
+
+// The least that a GPU moves to or from its memory.
+inline constexpr int64_t kSectorBytes = 32;
 
 // s32 if that holds `limit`, and else s64.
 ElementType TypeToCount(int64_t limit);
@@ -101,6 +107,10 @@ class KernelBuilder {
   // Accesses are as wide as the index's lanes and alignment allow.
   Value Load(const Array& array, const Index& at);
   void Store(const Array& array, const Index& at, const Value& x);
+  // The same position of each of `arrays`.
+  Values LoadEach(std::span<const Array> arrays, const Index& at);
+  void StoreEach(std::span<const Array> arrays, const Index& at,
+                 const Values& values);
 
   // Atomic accesses to one 32- or 64-bit integer, in global or shared memory.
   // Other blocks see them while the kernel runs. They order no other access.
@@ -128,7 +138,14 @@ class KernelBuilder {
   void ForAcrossBlock(int64_t count, int lanes,
                       absl::FunctionRef<void(const Index&)> body);
 
-  // Every thread of the block must reach these, which is checked.
+  // Makes barriers order the accesses to written buffers too. A kernel needs it
+  // if a thread loads from one what another thread of its block has stored.
+  void OrderBuffersByBarriers() {
+    if (threads_ > 1) writer_.ExposeWrittenBuffers();
+  }
+
+  // Every thread of the block must reach these, which is checked. A barrier
+  // orders the accesses to shared memory.
   void Barrier() { writer_.Barrier(); }
   // Bit i says whether thread i of this warp has the same `x`, an s32 of so
   // many `bits`. A u32, or a u64 for warps of more than 32, which must be

@@ -41,6 +41,10 @@ class KernelModule {
   static constexpr char kBlockScope[] = "block";
   static constexpr char kDeviceScope[] = "device";
 
+  // Both vendors give these the same numbers.
+  static constexpr unsigned kGlobalAddressSpace = 1;
+  static constexpr unsigned kSharedAddressSpace = 3;
+
   explicit KernelModule(Target target);
   KernelModule(const KernelModule&) = delete;
   KernelModule& operator=(const KernelModule&) = delete;

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "codegen/kernel/float_formats.h"
+#include "codegen/kernel/words.h"
 
 namespace xla_gpu {
 namespace {
@@ -15,7 +16,6 @@ using enum ElementType;
 using Place = FragmentLayout::Place;
 using Steps = std::vector<Place>;
 
-constexpr int kWordBytes = 4;
 constexpr int kMatrixRowBytes = 16;
 constexpr int kMostMatrices = 4;
 constexpr Place kDown = {.row = 1};

@@ -4,11 +4,11 @@
 #include <bit>
 #include <limits>
 #include <map>
-#include <optional>
 #include <tuple>
 #include <utility>
 #include <vector>
 
+#include "codegen/kernel/shared_arrays.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
@@ -24,8 +24,6 @@ namespace arith = mlir::arith;
 namespace gpu = mlir::gpu;
 namespace scf = mlir::scf;
 namespace LLVM = mlir::LLVM;
-
-constexpr unsigned kSharedAddressSpace = 3;
 
 mlir::Value Unwrap(const Value& x) {
   return mlir::Value::getFromOpaquePointer(x.handle);
@@ -53,9 +51,49 @@ LLVM::AtomicBinOp ToLlvm(Atomic update, bool is_signed) {
   return add;
 }
 
+// What the optimiser may assume of a buffer.
+mlir::DictionaryAttr PromisesAbout(bool is_written, mlir::Builder& attributes) {
+  mlir::NamedAttrList list;
+  list.set(LLVM::LLVMDialect::getNoAliasAttrName(), attributes.getUnitAttr());
+  list.set(LLVM::LLVMDialect::getAlignAttrName(),
+           attributes.getI64IntegerAttr(OpWriter::kBufferAlignment));
+  if (!is_written) {
+    list.set(LLVM::LLVMDialect::getReadonlyAttrName(),
+             attributes.getUnitAttr());
+  }
+  return list.getDictionary(attributes.getContext());
+}
+
+// Adds a kernel that only returns, and leaves `ops` in front of that.
+LLVM::LLVMFuncOp AddEmptyKernel(const KernelModule& module,
+                                const KernelSignature& signature,
+                                mlir::ImplicitLocOpBuilder& ops) {
+  const size_t buffers = signature.buffer_is_written.size();
+  std::vector<mlir::Type> parameters(
+      buffers, LLVM::LLVMPointerType::get(ops.getContext()));
+  parameters.resize(buffers + signature.scalar_count, ops.getI64Type());
+  ops.setInsertionPointToEnd(
+      mlir::cast<mlir::ModuleOp>(module.operation()).getBody());
+  auto function = ops.create<LLVM::LLVMFuncOp>(
+      signature.name,
+      LLVM::LLVMFunctionType::get(LLVM::LLVMVoidType::get(ops.getContext()),
+                                  parameters));
+  function->setAttr(KernelModule::kThreadsAttribute,
+                    ops.getI32IntegerAttr(signature.threads));
+  std::vector<mlir::DictionaryAttr> promises(parameters.size(),
+                                             ops.getDictionaryAttr({}));
+  for (size_t i = 0; i < buffers; ++i) {
+    promises[i] = PromisesAbout(signature.buffer_is_written[i], ops);
+  }
+  function.setAllArgAttrs(promises);
+  ops.setInsertionPointToStart(function.addEntryBlock(ops));
+  ops.setInsertionPoint(ops.create<LLVM::ReturnOp>(mlir::ValueRange{}));
+  return function;
+}
+
 }  // namespace
 
-// Defined here to keep the dialects' headers to one file.
+// Defined here to spare another file the headers of all these dialects.
 KernelModule::KernelModule(Target target)
     : target_(std::move(target)),
       context_(std::make_unique<mlir::MLIRContext>(
@@ -79,7 +117,9 @@ struct OpWriter::State {
       : writer(writer),
         ops(module.operation()->getLoc(), module.operation()->getContext()),
         signature(signature),
-        warp_size(module.target().warp_size) {}
+        warp_size(module.target().warp_size),
+        function(AddEmptyKernel(module, signature, ops)),
+        shared(function) {}
 
   mlir::Type TypeOf(ElementType type, int lanes) {
     mlir::Type scalar =
@@ -91,8 +131,8 @@ struct OpWriter::State {
     return lanes == 1 ? scalar : mlir::VectorType::get({lanes}, scalar);
   }
 
-  mlir::Type PointerType(unsigned address_space = 0) {
-    return LLVM::LLVMPointerType::get(ops.getContext(), address_space);
+  mlir::Type PointerType() {
+    return LLVM::LLVMPointerType::get(ops.getContext());
   }
 
   Value Wrap(mlir::Value x, ElementType type, int lanes, bool uniform) const {
@@ -156,37 +196,6 @@ struct OpWriter::State {
     ops.create<LLVM::CallIntrinsicOp>(ops.getStringAttr(name), arguments);
   }
 
-  LLVM::GlobalOp DeclareShared(int64_t bytes, int alignment) {
-    const mlir::OpBuilder::InsertionGuard guard(ops);
-    ops.setInsertionPoint(function);
-    return ops.create<LLVM::GlobalOp>(
-        LLVM::LLVMArrayType::get(ops.getI8Type(), bytes), /*isConstant=*/false,
-        LLVM::Linkage::Internal,
-        signature.name + "_shared" + std::to_string(shared_arrays++),
-        mlir::Attribute(), alignment, kSharedAddressSpace);
-  }
-
-  mlir::Value StartOf(LLVM::GlobalOp array) {
-    return AtEntry<LLVM::AddrSpaceCastOp>(PointerType(),
-                                          AtEntry<LLVM::AddressOfOp>(array));
-  }
-
-  // The `bytes` at `offset` in `array`, which grows to hold them.
-  Pointer PartOf(LLVM::GlobalOp array, mlir::Value start, int64_t offset,
-                 int64_t bytes) {
-    const mlir::Type byte = ops.getI8Type();
-    array.setGlobalType(LLVM::LLVMArrayType::get(
-        byte, std::max(SizeOf(array), offset + bytes)));
-    const mlir::Value place = Unwrap(writer->Int(ElementType::kS32, offset));
-    return {AtEntry<LLVM::GEPOp>(PointerType(), byte, start,
-                                 mlir::ValueRange{place})
-                .getAsOpaquePointer()};
-  }
-
-  static int64_t SizeOf(LLVM::GlobalOp array) {
-    return mlir::cast<LLVM::LLVMArrayType>(array.getType()).getNumElements();
-  }
-
   const char* ScopeOf(Pointer base) const {
     return writer->IsShared(base) ? KernelModule::kBlockScope
                                   : KernelModule::kDeviceScope;
@@ -221,55 +230,29 @@ struct OpWriter::State {
   LLVM::LLVMFuncOp function;
   mlir::Operation* last_at_entry = nullptr;
   std::map<std::tuple<ElementType, int, uint64_t>, mlir::Value> constants;
-  int shared_arrays = 0;
-  LLVM::GlobalOp dynamic_shared;
-  mlir::Value dynamic_start;
-  LLVM::GlobalOp overlay;
-  mlir::Value overlay_start;
-  std::optional<int64_t> overlay_used;  // Once arrays are overlaid.
+  SharedArrays shared;
   std::vector<bool> scope_is_open = {true};
   int scope = 0;
   bool diverges = false;
 };
 
 OpWriter::OpWriter(KernelModule& module, const KernelSignature& signature)
-    : state_(std::make_unique<State>(this, module, signature)) {
-  mlir::ImplicitLocOpBuilder& ops = state_->ops;
-  const size_t buffers = signature.buffer_is_written.size();
-  std::vector<mlir::Type> parameters(buffers, state_->PointerType());
-  parameters.resize(buffers + signature.scalar_count, ops.getI64Type());
-
-  ops.setInsertionPointToEnd(
-      mlir::cast<mlir::ModuleOp>(module.operation()).getBody());
-  auto function = ops.create<LLVM::LLVMFuncOp>(
-      signature.name,
-      LLVM::LLVMFunctionType::get(LLVM::LLVMVoidType::get(ops.getContext()),
-                                  parameters));
-  function->setAttr(KernelModule::kThreadsAttribute,
-                    ops.getI32IntegerAttr(signature.threads));
-  std::vector<mlir::DictionaryAttr> promises(parameters.size(),
-                                             ops.getDictionaryAttr({}));
-  for (size_t i = 0; i < buffers; ++i) {
-    mlir::NamedAttrList list;
-    list.set(LLVM::LLVMDialect::getNoAliasAttrName(), ops.getUnitAttr());
-    list.set(LLVM::LLVMDialect::getAlignAttrName(),
-             ops.getI64IntegerAttr(kBufferAlignment));
-    if (!signature.buffer_is_written[i]) {
-      list.set(LLVM::LLVMDialect::getReadonlyAttrName(), ops.getUnitAttr());
-    }
-    promises[i] = list.getDictionary(ops.getContext());
-  }
-  function.setAllArgAttrs(promises);
-  ops.setInsertionPointToStart(function.addEntryBlock(ops));
-  ops.setInsertionPoint(ops.create<LLVM::ReturnOp>(mlir::ValueRange{}));
-  state_->function = function;
-}
-
+    : state_(std::make_unique<State>(this, module, signature)) {}
 OpWriter::~OpWriter() = default;
 
 void OpWriter::SetResidentBlocks(int blocks) {
   state_->function->setAttr(KernelModule::kResidentAttribute,
                             state_->ops.getI32IntegerAttr(blocks));
+}
+
+// LLVM takes it that no call touches a `noalias` argument that it is not given,
+// and on NVIDIA's GPUs a barrier is only a call.
+void OpWriter::ExposeWrittenBuffers() {
+  const std::vector<bool>& is_written = state_->signature.buffer_is_written;
+  for (size_t i = 0; i < is_written.size(); ++i) {
+    if (!is_written[i]) continue;
+    state_->function.removeArgAttr(i, LLVM::LLVMDialect::getNoAliasAttrName());
+  }
 }
 
 Pointer OpWriter::BufferArgument(int number) {
@@ -389,30 +372,13 @@ Value OpWriter::Pack(std::span<const Value> lanes) {
 }
 
 Pointer OpWriter::AllocateShared(int64_t bytes) {
-  std::optional<int64_t>& used = state_->overlay_used;
-  if (!used) {
-    return {state_->StartOf(state_->DeclareShared(bytes, kBufferAlignment))
-                .getAsOpaquePointer()};
-  }
-  if (!state_->overlay) {
-    state_->overlay = state_->DeclareShared(0, kBufferAlignment);
-    state_->overlay_start = state_->StartOf(state_->overlay);
-  }
-  return state_->PartOf(state_->overlay, state_->overlay_start,
-                        std::exchange(*used, *used + bytes), bytes);
+  return {state_->shared.Allocate(bytes).getAsOpaquePointer()};
 }
 
-void OpWriter::OverlayShared() { state_->overlay_used = 0; }
+void OpWriter::OverlayShared() { state_->shared.StartOverlay(); }
 
 Pointer OpWriter::AllocateDynamicShared(int64_t bytes) {
-  LLVM::GlobalOp& array = state_->dynamic_shared;
-  if (!array) {
-    array = state_->DeclareShared(0, kDynamicAlignment);
-    array->setAttr(KernelModule::kDynamicAttribute, state_->ops.getUnitAttr());
-    state_->dynamic_start = state_->StartOf(array);
-  }
-  return state_->PartOf(array, state_->dynamic_start, State::SizeOf(array),
-                        bytes);
+  return {state_->shared.AllocateDynamic(bytes).getAsOpaquePointer()};
 }
 
 Pointer OpWriter::AllocatePrivate(ElementType type, int lanes) {
@@ -452,10 +418,12 @@ OpWriter::Row OpWriter::Search(const Value& key, std::span<const Row> rows) {
   }
   Row found = rows[0];
   auto result = branch.result_begin();
-  for (Pointer& pointer : found.pointers)
+  for (Pointer& pointer : found.pointers) {
     pointer = {(*result++).getAsOpaquePointer()};
-  for (Value& value : found.values)
+  }
+  for (Value& value : found.values) {
     value = state_->Wrap(*result++, value.type, value.lanes, key.uniform);
+  }
   return found;
 }
 
@@ -477,10 +445,7 @@ void OpWriter::Store(Pointer base, const Value& offset, const Value& value,
 }
 
 bool OpWriter::IsShared(Pointer base) const {
-  auto part = Unwrap(base).getDefiningOp<LLVM::GEPOp>();
-  auto cast = (part ? part.getBase() : Unwrap(base))
-                  .getDefiningOp<LLVM::AddrSpaceCastOp>();
-  return cast && cast.getArg().getDefiningOp<LLVM::AddressOfOp>();
+  return SharedArrays::Holds(Unwrap(base));
 }
 
 Value OpWriter::AtomicUpdate(Atomic update, Pointer base, const Value& offset,

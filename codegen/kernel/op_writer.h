@@ -32,8 +32,8 @@ struct KernelSignature {
   int scalar_count = 0;  // Of s64, after the buffers.
 };
 
-// Appends MLIR operations to one kernel. It is the only part of building
-// kernels that sees MLIR; emitters use it through `Value` and `KernelBuilder`.
+// Appends MLIR operations to one kernel. Emitters use it through `Value` and
+// `KernelBuilder`, and so never see MLIR.
 class OpWriter {
  public:
   // Every buffer's start is a multiple of this.
@@ -49,6 +49,8 @@ class OpWriter {
   void Fail(const absl::Status& error) { status_.Update(error); }
 
   void SetResidentBlocks(int blocks);
+  // Takes back the promise that nothing else reaches a written buffer.
+  void ExposeWrittenBuffers();
 
   Pointer BufferArgument(int number);
   Value ScalarArgument(int number);

@@ -1,6 +1,7 @@
 #include "codegen/kernel/value.h"
 
 #include <algorithm>
+#include <limits>
 #include <string>
 
 #include "codegen/kernel/op_writer.h"
@@ -101,6 +102,11 @@ Value operator>=(const Value& a, const Operand& b) {
 }
 Value IsNan(const Value& x) { return x.writer->Compare("uno", x, x); }
 
+Value IsFinite(const Value& x) {
+  return Math("absf", x) <
+         FloatLike(x, std::numeric_limits<double>::infinity());
+}
+
 Value Min(const Value& a, const Operand& b) {
   return Binary({"arith.minimumf", "arith.minsi", "arith.minui"}, a, b);
 }
@@ -174,6 +180,14 @@ Value Bitcast(const Value& x, ElementType type) {
   if (BitWidth(x.type) != BitWidth(type)) return x.writer->Regroup(x, type);
   if (IsFloat(x.type) == IsFloat(type)) return Retyped(x, type);
   return x.writer->Elementwise("arith.bitcast", type, {x});
+}
+
+Value AsSigned(const Value& x) {
+  return Bitcast(x, IntegerType(BitWidth(x.type), /*is_signed=*/true));
+}
+
+Value AsUnsigned(const Value& x) {
+  return Bitcast(x, IntegerType(BitWidth(x.type), /*is_signed=*/false));
 }
 
 Value Widen(const Value& x, int lanes) {

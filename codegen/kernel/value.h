@@ -68,6 +68,7 @@ Value operator<=(const Value& a, const Operand& b);
 Value operator>(const Value& a, const Operand& b);
 Value operator>=(const Value& a, const Operand& b);
 Value IsNan(const Value& x);
+Value IsFinite(const Value& x);
 
 // NaN wins, and -0 is below +0.
 Value Min(const Value& a, const Operand& b);
@@ -95,6 +96,9 @@ Value Cast(const Value& x, ElementType type);
 // The same bits as another type. Where that is wider or narrower, there are
 // fewer or more lanes, the first in the lowest bits.
 Value Bitcast(const Value& x, ElementType type);
+// The same bits as an integer of the same width.
+Value AsSigned(const Value& x);
+Value AsUnsigned(const Value& x);
 
 // `x`, repeated if it is a scalar.
 Value Widen(const Value& x, int lanes);

@@ -10,8 +10,6 @@ namespace {
 
 using enum ElementType;
 
-constexpr int kWordBytes = 4;
-
 int BytesAt(const Array& array, const Index& at) {
   return at.lanes() * ByteWidth(array.type);
 }
@@ -41,12 +39,8 @@ Value ToWords(KernelBuilder& b, const Value& x, ElementType type) {
       Encode(needs_rounding ? Convert(x, type, b.target()) : x, type), kU32);
 }
 
-Value FromWords(const Value& words, ElementType type) {
-  return Decode(Bitcast(words, StorageType(type)), type);
-}
-
 Array BitsOf(const Array& array) {
-  return {array.start, IntegerType(BitWidth(array.type), false), array.window};
+  return {array.start, BitsType(array.type), array.window};
 }
 
 bool IsWholeVector(const Index& at) {

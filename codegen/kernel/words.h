@@ -9,9 +9,10 @@
 
 namespace xla_gpu {
 
+inline constexpr int kWordBytes = 4;
+
 // Rounds `x`, which is as registers hold elements, to `type`.
 Value ToWords(KernelBuilder& b, const Value& x, ElementType type);
-Value FromWords(const Value& words, ElementType type);
 
 // The same memory as unsigned integers, to move any number of elements as is.
 Array BitsOf(const Array& array);

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <utility>
 
+#include "codegen/kernel/kernel_module.h"
 #include "llvm/ADT/PostOrderIterator.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ValueTracking.h"
@@ -16,8 +17,6 @@
 namespace xla_gpu {
 namespace {
 
-// The same number for both vendors.
-constexpr unsigned kGlobalAddressSpace = 1;
 // Where that takes branches, so many arguments are followed at the start, so
 // that their loads overlap. More would take too many registers.
 constexpr size_t kMostFollowedAtOnce = 12;
@@ -107,7 +106,7 @@ llvm::Value* FollowByBranch(llvm::Value* given, llvm::Instruction* before) {
   llvm::LoadInst* followed = ops.CreateAlignedLoad(
       given->getType(),
       ops.CreateIntToPtr(ops.CreateAnd(given, INT64_MAX),
-                         ops.getPtrTy(kGlobalAddressSpace)),
+                         ops.getPtrTy(KernelModule::kGlobalAddressSpace)),
       llvm::Align(sizeof(uint64_t)));
   MarkInvariant(*followed);
   ops.SetInsertPoint(before);
@@ -128,7 +127,8 @@ llvm::Value* Follow(llvm::Value* given, llvm::Type* pointer_type,
                              : FollowByBranch(given, before);
   llvm::IRBuilder<> ops(before);
   return ops.CreateAddrSpaceCast(
-      ops.CreateIntToPtr(address, ops.getPtrTy(kGlobalAddressSpace)),
+      ops.CreateIntToPtr(address,
+                         ops.getPtrTy(KernelModule::kGlobalAddressSpace)),
       pointer_type);
 }
 

@@ -16,9 +16,6 @@ using enum ElementType;
 using Ops = mlir::ImplicitLocOpBuilder;
 using Registers = llvm::SmallVector<mlir::Value>;
 
-constexpr unsigned kGlobalAddressSpace = 1;
-constexpr unsigned kSharedAddressSpace = 3;
-
 // Null if there is no `type`.
 mlir::Value Call(Ops& ops, const std::string& name, mlir::Type type,
                  mlir::ValueRange arguments) {
@@ -173,7 +170,8 @@ mlir::Value LoadMatrices(Ops& ops, LLVM::CallIntrinsicOp call) {
       absl::StrCat("llvm.nvvm.ldmatrix.sync.aligned.m8n8.x",
                    vector ? vector.getNumElements() : 1,
                    NumberOf(call.getArgs()[1]) == 1 ? ".trans" : "", ".b16");
-  const mlir::Value row = InSpace(ops, call.getArgs()[0], kSharedAddressSpace);
+  const mlir::Value row =
+      InSpace(ops, call.getArgs()[0], KernelModule::kSharedAddressSpace);
   return Pack(ops, Unpack(ops, Call(ops, name, AsFields(type), row)));
 }
 
@@ -183,8 +181,9 @@ mlir::Value StartCopy(Ops& ops, LLVM::CallIntrinsicOp call) {
   std::string name =
       absl::StrCat("llvm.nvvm.cp.async.", bytes == 16 ? "cg" : "ca",
                    ".shared.global.", bytes);
-  Registers arguments = {InSpace(ops, call.getArgs()[0], kSharedAddressSpace),
-                         InSpace(ops, call.getArgs()[1], kGlobalAddressSpace)};
+  Registers arguments = {
+      InSpace(ops, call.getArgs()[0], KernelModule::kSharedAddressSpace),
+      InSpace(ops, call.getArgs()[1], KernelModule::kGlobalAddressSpace)};
   if (NumberOf(call.getArgs()[3]) != bytes) {
     name += ".s";
     arguments.push_back(call.getArgs()[3]);

@@ -25,10 +25,6 @@ Value ExpOfDifference(const KernelBuilder& b, const Value& x, const Value& y) {
   return FastExp2((x - y) * FloatLike(x, std::numbers::log2e));
 }
 
-Value IsFinite(const Value& x) {
-  return Math("absf", x) < FloatLike(x, kInfinity);
-}
-
 }  // namespace
 
 int64_t QueryBlock::Count(const KernelProblem& problem,

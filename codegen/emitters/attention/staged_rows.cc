@@ -5,6 +5,7 @@
 
 #include "base/integer_math.h"
 #include "codegen/emitters/attention/views.h"
+#include "codegen/kernel/float_formats.h"
 #include "codegen/kernel/words.h"
 
 namespace xla_gpu {
@@ -138,7 +139,7 @@ void StagedRows::Deposit(const Piece& piece, std::span<const Value> words) {
   }
   Values rows;
   for (const Value& row : words) {
-    rows.push_back(Bitcast(row, BitsOf(memory_).type));
+    rows.push_back(Bitcast(row, BitsType(memory_.type)));
   }
   const Index first_feature = SplitLanes(piece.features).base;
   for (int lane = 0; lane < lanes_; ++lane) {

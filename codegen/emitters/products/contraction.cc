@@ -5,7 +5,7 @@
 
 #include "base/integer_math.h"
 #include "base/status_macros.h"
-#include "codegen/elements/windows.h"
+#include "codegen/elements/convolution.h"
 #include "codegen/kernel/float_formats.h"
 #include "hlo/patterns/contraction.h"
 #include "hlo/patterns/problems.h"

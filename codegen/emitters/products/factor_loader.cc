@@ -13,8 +13,6 @@ namespace {
 
 using enum ElementType;
 
-constexpr int kWordBytes = 4;
-
 int64_t NumberOf(const Instruction& parameter) {
   return parameter.attrs<ParameterAttrs>().number;
 }
@@ -39,9 +37,8 @@ FactorLoader::FactorLoader(const FusionEmitter& fusion, FusionKernel& kernel,
       tile_(tile) {
   for (const Instruction* parameter : fusion.body().parameters()) {
     elements_.Bind(parameter, [this, parameter](const Index& at) {
-      const ElementType type = parameter->shape().type();
-      return Values{Decode(
-          Bitcast(Load({NumberOf(*parameter), at}), StorageType(type)), type)};
+      return Values{FromBits(Load({NumberOf(*parameter), at}),
+                             parameter->shape().type())};
     });
   }
   // Any step stands for them all.
@@ -130,11 +127,9 @@ FactorLoader::Piece FactorLoader::PieceAt(const Index& step,
                                           const Index& piece) const {
   const Index at =
       b_.Lanes((piece * b_.threads() + b_.thread()) % vectors(), lanes_);
-  const auto [rows, depth] = tile_.size();
-  const Cell cell = tile_.is_row_major() ? Cell{at / depth, at % depth}
-                                         : Cell{at % rows, at / rows};
+  const Cell cell = tile_.CellAt(at);
   const Index first_depth =
-      work_.first_depth + Confine(step, work_.steps) * depth;
+      work_.first_depth + Confine(step, work_.steps) * tile_.size().column;
   return {cell, factor_.At(b_, work_.batch, first_outer_ + cell.row,
                            first_depth + cell.column)};
 }
@@ -190,7 +185,6 @@ Value FactorLoader::Load(const Read& read) const {
 Value FactorLoader::WordsOf(const Piece& piece) {
   const auto& [position, exists] = piece.element;
   const ElementType type = tile_.array().type;
-  const ElementType bits = BitsOf(tile_.array()).type;
   Value stored;
   if (is_plain_) {
     const auto [source, at] = elements_.Trace(factor_.operand, position);
@@ -201,7 +195,7 @@ Value FactorLoader::WordsOf(const Piece& piece) {
         Cast(elements_.Emit(factor_.operand, position), RegisterType(type)),
         type);
   }
-  const Value lanes = Widen(Bitcast(stored, bits), lanes_);
+  const Value lanes = Widen(Bitcast(stored, BitsType(type)), lanes_);
   return exists.lanes == 1 ? Select(exists, Bitcast(lanes, kU32), 0)
                            : Bitcast(Select(exists, lanes, 0), kU32);
 }

@@ -15,8 +15,6 @@ namespace {
 
 using Place = FragmentLayout::Place;
 
-constexpr int kWordBytes = 4;
-
 // The layout of the fragments of sums that interleave, taken together.
 FragmentLayout Interleaved(const WarpSums& sums) {
   FragmentLayout layout = sums.layout;
@@ -94,8 +92,7 @@ void WriteTile(const FusionEmitter& fusion, FusionKernel& kernel,
                                           : std::gcd(rows, problem.m)),
       b.target().vector_bytes / ByteWidth(tile.array().type));
   b.ForAcrossBlock(int64_t{rows} * columns, lanes, [&](const Index& at) {
-    const Cell cell = tile.is_row_major() ? Cell{at / columns, at % columns}
-                                          : Cell{at % rows, at / rows};
+    const Cell cell = tile.CellAt(at);
     const Index row = first_row + cell.row;
     const Index column = work.first_column + cell.column;
     b.If(Both(b.InRange(row, problem.m), b.InRange(column, problem.n)), [&] {

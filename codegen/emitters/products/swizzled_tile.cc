@@ -3,12 +3,13 @@
 #include <algorithm>
 #include <utility>
 
+#include "codegen/kernel/words.h"
+
 namespace xla_gpu {
 namespace {
 
 // The banks serve one such row of bytes at a time, in words.
 constexpr int64_t kBankRowBytes = 128;
-constexpr int64_t kWordBytes = 4;
 constexpr int64_t kVectorBytes = 16;
 
 }  // namespace
@@ -58,7 +59,7 @@ std::vector<int64_t> SwizzledTile::StepsServedTogether(
     lanes *= 2;
   }
   std::vector<int64_t> steps;
-  int64_t served = std::max(lanes * bytes, kWordBytes);
+  int64_t served = std::max<int64_t>(lanes * bytes, kWordBytes);
   for (const Place step : fragments.thread_steps) {
     if (served == kBankRowBytes) break;
     steps.push_back(offset_of(step));
@@ -70,6 +71,11 @@ std::vector<int64_t> SwizzledTile::StepsServedTogether(
 Index SwizzledTile::Offset(const Cell& cell) const {
   return is_row_major_ ? cell.row * size_.column + cell.column
                        : cell.column * size_.row + cell.row;
+}
+
+Cell SwizzledTile::CellAt(const Index& offset) const {
+  return is_row_major_ ? Cell{offset / size_.column, offset % size_.column}
+                       : Cell{offset % size_.row, offset / size_.row};
 }
 
 Index SwizzledTile::Position(const Cell& cell, const Index& stage) const {

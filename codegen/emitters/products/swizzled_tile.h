@@ -26,6 +26,8 @@ class SwizzledTile {
   Place size() const { return size_; }
   bool is_row_major() const { return is_row_major_; }
 
+  // The cell at `offset` in the order of the tile, before any swizzle.
+  Cell CellAt(const Index& offset) const;
   // Several such matrices may follow each other, as stages of a pipeline.
   Index Position(const Cell& cell, const Index& stage = 0) const;
   Tile Stage(const Index& stage) const;

@@ -6,11 +6,11 @@
 #include <vector>
 
 #include "codegen/emitters/products/swizzled_tile.h"
+#include "codegen/kernel/words.h"
 
 namespace xla_gpu {
 namespace {
 
-constexpr int kWordBytes = 4;
 constexpr int kMostInterleaved = 4;
 
 // These take two words as the rows of squares of side two, and transpose them.

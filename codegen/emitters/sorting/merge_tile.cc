@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "codegen/emitters/sorting/block_tools.h"
+#include "codegen/kernel/float_formats.h"
 
 namespace xla_gpu {
 
@@ -80,17 +81,11 @@ Index MergeTile::ListIndex(const Value& level, const Value& place) const {
 }
 
 Values MergeTile::EntryIn(const Value& slot) const {
-  Values entry;
-  for (const Array& array : entries_) {
-    entry.push_back(b_.Load(array, b_.AsIndex(slot, slots_)));
-  }
-  return entry;
+  return b_.LoadEach(entries_, b_.AsIndex(slot, slots_));
 }
 
 void MergeTile::Fill(const Index& slot, const Values& entry) {
-  for (size_t i = 0; i < entry.size(); ++i) {
-    b_.Store(entries_[i], slot, entry[i]);
-  }
+  b_.StoreEach(entries_, slot, entry);
   b_.Store(lists_, Skewed(b_, slot), b_.Compute(slot));
 }
 

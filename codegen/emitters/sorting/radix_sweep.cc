@@ -15,6 +15,7 @@
 
 #include "base/integer_math.h"
 #include "codegen/emitters/sorting/radix_sort.h"
+#include "codegen/kernel/float_formats.h"
 
 namespace xla_gpu {
 namespace {

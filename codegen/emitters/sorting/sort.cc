@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "codegen/emitters/sorting/sort_problem.h"
+#include "codegen/emitters/sorting/top_k.h"
 
 namespace xla_gpu {
 namespace {

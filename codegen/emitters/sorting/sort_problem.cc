@@ -2,20 +2,15 @@
 
 #include <algorithm>
 
+#include "codegen/elements/combiner.h"
 #include "codegen/kernel/float_formats.h"
+#include "codegen/kernel/words.h"
+#include "hlo/patterns/reshapes.h"
 
 namespace xla_gpu {
 namespace {
 
 using enum ElementType;
-
-Value ToBits(const Value& x, ElementType type) {
-  return Bitcast(Encode(x, type), BitsType(type));
-}
-
-Value FromBits(const Value& bits, ElementType type) {
-  return Decode(Bitcast(bits, StorageType(type)), type);
-}
 
 int64_t AllOnes(int bits) { return ~uint64_t{0} >> (64 - bits); }
 int64_t TopBit(int bits) { return uint64_t{1} << (bits - 1); }
@@ -50,16 +45,10 @@ bool IsTwosComplement(const SortKey& key) {
 
 }  // namespace
 
-ElementType BitsType(ElementType type) {
-  return IntegerType(8 * ByteWidth(type), /*is_signed=*/false);
-}
-
 Array FusionArray::In(const FusionKernel& kernel) const {
-  Array array = kind == Kind::kOperand  ? kernel.operands[number]
+  return BitsOf(kind == Kind::kOperand  ? kernel.operands[number]
                 : kind == Kind::kOutput ? kernel.outputs[number].array
-                                        : kernel.scratch[number];
-  array.type = BitsType(array.type);
-  return array;
+                                        : kernel.scratch[number]);
 }
 
 int AddClearingKernel(FusionEmitter& fusion, const FusionArray& array,
@@ -73,8 +62,7 @@ int AddClearingKernel(FusionEmitter& fusion, const FusionArray& array,
 
 SortColumn SortColumn::Of(const Instruction& operand) {
   SortColumn column{.type = operand.shape().type()};
-  const Instruction* source = &operand;
-  while (source->opcode() == Opcode::kReshape) source = source->operand(0);
+  const Instruction* source = BeforeReshapes(&operand);
   if (source->opcode() == Opcode::kParameter) {
     column.stored = {FusionArray::Kind::kOperand,
                      source->attrs<ParameterAttrs>().number};

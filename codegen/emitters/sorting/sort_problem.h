@@ -13,8 +13,6 @@
 
 namespace xla_gpu {
 
-ElementType BitsType(ElementType type);
-
 // One of the arrays that every kernel of a fusion takes.
 struct FusionArray {
   enum class Kind : uint8_t { kNone, kOperand, kOutput, kScratch };

@@ -13,6 +13,7 @@
 #include "base/integer_math.h"
 #include "codegen/emitters/sorting/block_tools.h"
 #include "codegen/emitters/sorting/sort_problem.h"
+#include "codegen/kernel/float_formats.h"
 
 namespace xla_gpu {
 namespace {

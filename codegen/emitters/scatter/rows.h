@@ -75,6 +75,16 @@ Values LoadOutputs(FusionKernel& kernel, const Index& position);
 void StoreOutputs(FusionKernel& kernel, const Index& position,
                   const Values& values);
 
+// What the scatter's own combiner makes of `current` and a column of `row`.
+Values CombineRow(FusionKernel& kernel, const ScatterRows& rows, Values current,
+                  const Index& row, const Index& column);
+// Does that to the outputs, at a `destination` other than nowhere.
+void ApplyAt(FusionKernel& kernel, const ScatterRows& rows,
+             const Value& destination, const Index& row, const Index& column);
+// Does that at the row's destination, if it has one.
+void ApplyRow(FusionKernel& kernel, const ScatterRows& rows, const Index& row,
+              const Index& column);
+
 // A combiner that has `AssociativeOperations`. Sums and products of narrow
 // floats stay in f32 until `Finish`.
 class AssociativeCombiner {

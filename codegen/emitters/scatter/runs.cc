@@ -16,8 +16,9 @@
 #include <vector>
 
 #include "base/integer_math.h"
-#include "codegen/emitters/scatter_rows.h"
+#include "codegen/emitters/scatter/rows.h"
 #include "codegen/kernel/float_formats.h"
+#include "codegen/kernel/words.h"
 
 namespace xla_gpu {
 namespace {
@@ -28,7 +29,6 @@ constexpr int kRowRegisters = 64;
 // What a block reads of each row at a time. More would leave its tile fewer
 // rows, and so more carries.
 constexpr int64_t kRowBytesPerBlock = 256;
-constexpr int64_t kSectorBytes = 32;
 
 // How the threads of a launch are laid over its rows.
 struct Tiling {
@@ -175,8 +175,7 @@ class Tile {
   std::vector<Values> LoadOldBits(const Values& applies) {
     std::vector<Values> old(rows_.size());
     for (const FusionKernel::Output& output : kernel_.outputs) {
-      const Array bits{output.array.start,
-                       IntegerType(8 * ByteWidth(output.array.type), false)};
+      const Array bits = BitsOf(output.array);
       for (size_t i = 0; i < rows_.size(); ++i) {
         Variables loaded({b_.Int(bits.type, 0)}, tiling_.lanes);
         b_.If(applies[i], [&] { loaded.Set({b_.Load(bits, PositionOf(i))}); });
@@ -188,8 +187,7 @@ class Tile {
 
   Values Decoded(Values bits) const {
     for (size_t i = 0; i < bits.size(); ++i) {
-      const ElementType type = kernel_.outputs[i].array.type;
-      bits[i] = Decode(Bitcast(bits[i], StorageType(type)), type);
+      bits[i] = FromBits(bits[i], kernel_.outputs[i].array.type);
     }
     return bits;
   }
@@ -222,9 +220,7 @@ class Tile {
   }
 
   void Publish(const Values& total) {
-    for (size_t i = 0; i < total.size(); ++i) {
-      b_.Store(totals_[i], b_.Lanes(b_.thread(), tiling_.lanes), total[i]);
-    }
+    b_.StoreEach(totals_, b_.Lanes(b_.thread(), tiling_.lanes), total);
     b_.Barrier();
   }
 
@@ -235,8 +231,7 @@ class Tile {
     const Index slot = Confine(slot_ - distance, tiling_.down);
     const Index at = b_.Lanes(
         slot * tiling_.across + b_.thread() % tiling_.across, tiling_.lanes);
-    Values earlier;
-    for (const Array& array : totals_) earlier.push_back(b_.Load(array, at));
+    const Values earlier = b_.LoadEach(totals_, at);
     return Select(Both(b_.InRange(slot_ - distance, tiling_.down),
                        b_.Load(lasts_, slot) == destination),
                   combine_(earlier, total), total);

@@ -6,7 +6,7 @@
 
 #include "base/integer_math.h"
 #include "codegen/emitters/fusion_emitter.h"
-#include "codegen/emitters/scatter_rows.h"
+#include "codegen/emitters/scatter/rows.h"
 
 namespace xla_gpu {
 namespace {
@@ -14,28 +14,6 @@ namespace {
 // Where a thread is a whole block, it takes at least this much of each row, to
 // keep to cache lines of its own and let the prefetcher work.
 constexpr int64_t kLeastStretchBytes = 1024;
-
-Values Combine(FusionKernel& kernel, const ScatterRows& rows, Values current,
-               const Index& row, const Index& column) {
-  for (const Value& update : rows.Updates(kernel, row, column)) {
-    current.push_back(update);
-  }
-  return Call(kernel.b, *rows.scatter().callee(), current);
-}
-
-void ApplyAt(FusionKernel& kernel, const ScatterRows& rows,
-             const Value& destination, const Index& row, const Index& column) {
-  const Index at = rows.Position(kernel.b, destination, column);
-  StoreOutputs(kernel, at,
-               Combine(kernel, rows, LoadOutputs(kernel, at), row, column));
-}
-
-void ApplyRow(FusionKernel& kernel, const ScatterRows& rows, const Index& row,
-              const Index& column) {
-  const Value destination = rows.Destination(kernel, row);
-  kernel.b.If(destination < rows.nowhere(),
-              [&] { ApplyAt(kernel, rows, destination, row, column); });
-}
 
 // A thread for each vector of `count` rows.
 int AddKernelOverRows(
@@ -103,7 +81,7 @@ void ApplyRowsToColumn(FusionKernel& kernel, const ScatterRows& rows,
       const Index at = rows.Position(b, destination, column);
       b.If(destination != last.Get()[0],
            [&] { current.Set(LoadOutputs(kernel, at)); });
-      current.Set(Combine(kernel, rows, current.Get(), row, column));
+      current.Set(CombineRow(kernel, rows, current.Get(), row, column));
       StoreOutputs(kernel, at, current.Get());
       last.Set({destination});
     });
@@ -170,8 +148,8 @@ void ApplyRun(FusionKernel& kernel, const ScatterRows& rows, const Index& first,
         },
         [&] {
           const Value row = next.Get()[0];
-          totals.Set(Combine(kernel, rows, totals.Get(), b.AsIndex(row, count),
-                             column));
+          totals.Set(CombineRow(kernel, rows, totals.Get(),
+                                b.AsIndex(row, count), column));
           next.Set({row + 1});
         });
     StoreOutputs(kernel, at, totals.Get());

@@ -7,7 +7,7 @@
 #include <cstdint>
 
 #include "base/integer_math.h"
-#include "codegen/emitters/scatter_rows.h"
+#include "codegen/emitters/scatter/rows.h"
 
 namespace xla_gpu {
 namespace {

@@ -1,9 +1,10 @@
-#include "codegen/emitters/scatter_rows.h"
+#include "codegen/emitters/scatter/rows.h"
 
 #include <algorithm>
 #include <numeric>
 #include <utility>
 
+#include "codegen/elements/combiner.h"
 #include "codegen/kernel/float_formats.h"
 
 namespace xla_gpu {
@@ -133,6 +134,28 @@ void StoreOutputs(FusionKernel& kernel, const Index& position,
   for (size_t i = 0; i < values.size(); ++i) {
     kernel.b.Store(kernel.outputs[i].array, position, values[i]);
   }
+}
+
+Values CombineRow(FusionKernel& kernel, const ScatterRows& rows, Values current,
+                  const Index& row, const Index& column) {
+  for (const Value& update : rows.Updates(kernel, row, column)) {
+    current.push_back(update);
+  }
+  return Call(kernel.b, *rows.scatter().callee(), current);
+}
+
+void ApplyAt(FusionKernel& kernel, const ScatterRows& rows,
+             const Value& destination, const Index& row, const Index& column) {
+  const Index at = rows.Position(kernel.b, destination, column);
+  StoreOutputs(kernel, at,
+               CombineRow(kernel, rows, LoadOutputs(kernel, at), row, column));
+}
+
+void ApplyRow(FusionKernel& kernel, const ScatterRows& rows, const Index& row,
+              const Index& column) {
+  const Value destination = rows.Destination(kernel, row);
+  kernel.b.If(destination < rows.nowhere(),
+              [&] { ApplyAt(kernel, rows, destination, row, column); });
 }
 
 AssociativeCombiner::AssociativeCombiner(const Instruction& scatter)

@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "base/integer_math.h"
-#include "codegen/emitters/scatter_rows.h"
+#include "codegen/emitters/scatter/rows.h"
 
 namespace xla_gpu {
 namespace {
