@@ -53,6 +53,7 @@ class LoopKernel {
         steps_(b_),
         arrays_(plan.places.size()),
         registers_(plan.places.size()) {
+    b_.OrderBuffersByBarriers();
     for (size_t i = 0; i < plan.places.size(); ++i) {
       const LoopPlace& place = plan.places[i];
       switch (place.kind) {
@@ -143,14 +144,11 @@ class LoopKernel {
         [&] { EmitNested(loop.routines[1]); }, /*uniform=*/true);
   }
 
-  // True picks the first branch, and an index out of range the last.
   void EmitBranches(const LoopStep& step) {
     Synchronize();
     const Value selector = LoadUniform(step.reads[0]);
     const int64_t last = std::ssize(step.routines) - 1;
-    const Value chosen = selector.type == ElementType::kPred
-                             ? Cast(~selector, ElementType::kU32)
-                             : Min(Bitcast(selector, ElementType::kU32), last);
+    const Value chosen = ChosenBranch(selector, last);
     for (int64_t i = 0; i <= last; ++i) {
       b_.If(chosen == i, [&] { EmitNested(step.routines[i]); });
     }
@@ -207,11 +205,7 @@ class LoopKernel {
 
 void EmitSmallLoop(FusionEmitter& fusion) {
   const absl::StatusOr<SmallLoopPlan> plan = PlanSmallLoop(fusion.body());
-  if (!plan.ok()) {
-    fusion.AddKernel(
-        1, 1, [&](FusionKernel& kernel) { kernel.b.Fail(plan.status()); });
-    return;
-  }
+  if (!plan.ok()) return fusion.Fail(plan.status());
   const Target& target = fusion.target();
   const int threads =
       plan->widest == 1
