@@ -14,6 +14,7 @@
 #include "base/parallel.h"
 #include "base/status_macros.h"
 #include "codegen/kernel_cache.h"
+#include "codegen/lowering/grid_limits.h"
 #include "codegen/lowering/ptx_assembler.h"
 #include "codegen/module_plan.h"
 #include "hlo/module.h"
@@ -61,6 +62,19 @@ std::string SymbolFor(const Instruction& fusion, int64_t number) {
   std::ranges::replace_if(
       name, [](char c) { return !absl::ascii_isalnum(c); }, '_');
   return absl::StrCat("k", number, "_", name);
+}
+
+absl::Status CheckGrids(const Instruction& fusion, const FusionPlan& plan,
+                        const Target& target) {
+  for (const FusionPlan::Kernel& kernel : plan.kernels) {
+    const absl::Status fits =
+        CheckThreadsInGrid(target, kernel.blocks, kernel.threads);
+    if (fits.ok()) continue;
+    return CannotCompile(
+        fusion, absl::ResourceExhaustedError(absl::StrCat(
+                    fits.message(), ". Split it into smaller operations.")));
+  }
+  return absl::OkStatus();
 }
 
 class KernelCompiler {
@@ -148,6 +162,7 @@ class KernelCompiler {
           fusion.plan,
           EmitFusion(*job.request, SymbolFor(*job.request->fusion, job.number),
                      module));
+      RETURN_IF_ERROR(CheckGrids(*job.request->fusion, fusion.plan, target_));
     }
     ASSIGN_OR_RETURN(compiled_.code_objects[object],
                      Lower(module, dumps, plan.effort));

@@ -12,6 +12,7 @@
 #include "base/status_macros.h"
 #include "codegen/embedded/amdgcn_assembler.h"
 #include "codegen/lowering/amdgcn_linker.h"
+#include "codegen/lowering/grid_limits.h"
 #include "codegen/lowering/ptx_assembler.h"
 #include "hlo/backend_config.h"
 
@@ -19,11 +20,9 @@ namespace xla_gpu {
 namespace {
 
 constexpr std::string_view kTarget = "__gpu$xla.gpu.ptx";
-constexpr int kMostThreads = 1024;
 constexpr int kMostBlocksBeyondX = 65535;
-// NVIDIA's limit, and what its driver keeps of each block's shared memory.
+// NVIDIA's limit.
 constexpr int kMostThreadsAlongZ = 64;
-constexpr int kReservedSharedBytes = 1024;
 
 template <typename T>
 absl::StatusOr<T> Require(const BackendConfig& config, std::string_view name,
@@ -52,6 +51,7 @@ int64_t CountArrays(const Shape& shape) {
 absl::Status ReadLaunch(const BackendConfig& config, const Target& target,
                         EmbeddedKernel& kernel) {
   const bool is_ptx = target.instruction_set == InstructionSet::kPtx;
+  const int most_threads = target.most_threads_per_block;
   for (int axis = 0; axis < 3; ++axis) {
     const std::string suffix = {'_', "xyz"[axis]};
     ASSIGN_OR_RETURN(
@@ -61,18 +61,23 @@ absl::Status ReadLaunch(const BackendConfig& config, const Target& target,
     ASSIGN_OR_RETURN(kernel.block[axis],
                      RequireInRange(config, "block" + suffix, 1,
                                     is_ptx && axis == 2 ? kMostThreadsAlongZ
-                                                        : kMostThreads));
+                                                        : most_threads));
+    if (const absl::Status fits =
+            CheckThreadsInGrid(target, kernel.grid[axis], kernel.block[axis]);
+        !fits.ok()) {
+      return absl::InvalidArgumentError(
+          absl::StrCat(fits.message(), ". Lower 'grid", suffix, "'"));
+    }
   }
   if (const int threads = kernel.block[0] * kernel.block[1] * kernel.block[2];
-      threads > kMostThreads) {
+      threads > most_threads) {
     return absl::InvalidArgumentError(
         absl::StrFormat("a block has %d threads, but may have at most %d",
-                        threads, kMostThreads));
+                        threads, most_threads));
   }
   ASSIGN_OR_RETURN(kernel.shared_mem_bytes,
                    RequireInRange(config, "shared_mem_bytes", 0,
-                                  target.multiprocessor.shared_bytes -
-                                      (is_ptx ? kReservedSharedBytes : 0)));
+                                  target.most_shared_bytes_per_block));
   return absl::OkStatus();
 }
 
