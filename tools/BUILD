@@ -14,7 +14,9 @@ OPT_DEPS = [
 
 RUN_DEPS = [
     ":command_line",
+    ":download",
     ":reference",
+    ":time_table",
     "//base",
     "//hlo/data",
     "//runtime",
@@ -45,6 +47,16 @@ cc_library(
 )
 
 cc_library(
+    name = "download",
+    srcs = ["download.cc"],
+    hdrs = ["download.h"],
+    deps = [
+        "//base",
+        "//xla_gpu",
+    ],
+)
+
+cc_library(
     name = "reference",
     srcs = ["reference.cc"],
     hdrs = ["reference.h"],
@@ -66,12 +78,20 @@ cc_library(
 )
 
 cc_library(
+    name = "time_table",
+    srcs = ["time_table.cc"],
+    hdrs = ["time_table.h"],
+    deps = ["//xla_gpu"],
+)
+
+cc_library(
     name = "tuner",
     srcs = glob(["tuner/*.cc"]),
     hdrs = glob(["tuner/*.h"]),
     visibility = ["//tests/tuning:__pkg__"],
     deps = [
         ":command_line",
+        ":download",
         "//base",
         "//hlo/data",
         "//hlo/evaluator",

@@ -134,6 +134,20 @@ Flag TextFlag(std::string_view name, std::string_view values,
           }};
 }
 
+Flag PathFlag(std::string_view name, std::string_view values,
+              std::string_view help, std::optional<std::string>& value) {
+  return {
+      name, values, help, [name, values, &value](std::string_view text) {
+        if (text.empty()) {
+          return absl::InvalidArgumentError(absl::StrFormat(
+              "--%s is empty. Give it a path, as in --%s=%s, or leave it out.",
+              name, name, values));
+        }
+        value = text;
+        return absl::OkStatus();
+      }};
+}
+
 Flag CountFlag(std::string_view name, std::string_view help, int64_t& value) {
   return {name, "N", help, [name, &value](std::string_view text) {
             if (absl::SimpleAtoi(text, &value) && value > 0) {

@@ -29,6 +29,9 @@ struct Flag {
 Flag Switch(std::string_view name, std::string_view help, bool& value);
 Flag TextFlag(std::string_view name, std::string_view values,
               std::string_view help, std::optional<std::string>& value);
+// A `TextFlag` that may not be empty.
+Flag PathFlag(std::string_view name, std::string_view values,
+              std::string_view help, std::optional<std::string>& value);
 Flag CountFlag(std::string_view name, std::string_view help, int64_t& value);
 // Adds a flag for each member of `options`, or only for those that affect
 // compiling.

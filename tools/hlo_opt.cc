@@ -261,7 +261,7 @@ int Main(int argc, char** argv) {
            TextFlag("stage", "NAME", stage_help, settings.stage),
            TextFlag("passes", "a,b", "Run only these passes and print the HLO",
                     settings.passes),
-           TextFlag("emit", "FILE", "Write an executable that hlo-run loads",
+           PathFlag("emit", "FILE", "Write an executable that hlo-run loads",
                     settings.emit),
            Switch("list-passes", "List the passes", settings.list_passes),
            Switch("list-targets", "List the targets", settings.list_targets),

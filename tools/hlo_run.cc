@@ -2,11 +2,10 @@
 
 #include <unistd.h>
 
-#include <algorithm>
 #include <chrono>
 #include <csignal>
 #include <deque>
-#include <functional>
+#include <memory>
 #include <numeric>
 #include <optional>
 #include <random>
@@ -24,7 +23,9 @@
 #include "runtime/byte_size.h"
 #include "runtime/host/system_memory.h"
 #include "tools/command_line.h"
+#include "tools/download.h"
 #include "tools/reference.h"
+#include "tools/time_table.h"
 #include "xla_gpu/xla_gpu.h"
 
 namespace xla_gpu {
@@ -151,14 +152,6 @@ absl::Status Report(const Settings& settings, std::span<const Buffer> results) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::vector<Literal>> Download(std::span<const Buffer> buffers) {
-  std::vector<Literal> arrays;
-  for (const Buffer& buffer : buffers) {
-    ASSIGN_OR_RETURN(arrays.emplace_back(), buffer.Download());
-  }
-  return arrays;
-}
-
 // The evaluator never rounds to TF32, and no tolerance tells how far that may
 // move a whole program's results. So if they differ, a run without it decides.
 absl::Status VerifyResults(const Client& client, Options options,
@@ -201,36 +194,6 @@ std::string StatsAsJson(const Call& call) {
       counters.host_round_trips);
 }
 
-// The slowest first, each with what is in it.
-void AppendTimes(std::span<const ThunkTime> times,
-                 std::span<std::vector<int64_t>> contents, int64_t enclosing,
-                 double total, const std::string& indent, std::string& text) {
-  std::vector<int64_t>& rows = contents[enclosing + 1];
-  std::ranges::stable_sort(rows, std::greater(),
-                           [&](int64_t row) { return times[row].seconds; });
-  for (const int64_t row : rows) {
-    const ThunkTime& time = times[row];
-    absl::StrAppendFormat(&text, "%14.1f  %5.1f%%  %8d  %s%s\n",
-                          time.seconds * 1e6,
-                          total > 0 ? 100 * time.seconds / total : 0, time.runs,
-                          indent, time.name);
-    AppendTimes(times, contents, row, total, indent + "  ", text);
-  }
-}
-
-std::string TimesAsTable(std::span<const ThunkTime> times) {
-  // The rows at the top, and then those within each row.
-  std::vector<std::vector<int64_t>> contents(times.size() + 1);
-  double total = 0;
-  for (int64_t row = 0; row < times.size(); ++row) {
-    contents[times[row].enclosing + 1].push_back(row);
-    if (times[row].enclosing < 0) total += times[row].seconds;
-  }
-  std::string text = "  microseconds   share      runs  thunk\n";
-  AppendTimes(times, contents, -1, total, "", text);
-  return text + absl::StrFormat("%14.1f%20stotal\n", total * 1e6, "");
-}
-
 absl::Status WriteMemoryProfile(const Client& client, const std::string& path) {
   const MemoryProfile profile = client.ProfileMemory();
   if (path != "-") {
@@ -245,8 +208,7 @@ absl::Status WriteMemoryProfile(const Client& client, const std::string& path) {
 void ExitOnGuardPage(int) {
   constexpr std::string_view kMessage =
       "hlo-run: error: the checking mode caught an access outside every "
-      "buffer. "
-      "This is a bug in xla_gpu; please report it with the module.\n";
+      "buffer. This is a bug in xla_gpu; please report it with the module.\n";
   [[maybe_unused]] const ssize_t written =
       write(STDERR_FILENO, kMessage.data(), kMessage.size());
   _exit(1);
@@ -304,7 +266,7 @@ int Main(int argc, char** argv) {
           {TextFlag("inputs", "a.npy,b.npy",
                     "One file for each array argument. Default random",
                     settings.inputs),
-           TextFlag("output_dir", "DIR",
+           PathFlag("output_dir", "DIR",
                     "Write the result's arrays as 0.npy, 1.npy, ...",
                     settings.output_dir),
            Switch("verify", "Compare with the reference evaluator",
@@ -313,7 +275,7 @@ int Main(int argc, char** argv) {
                      settings.repeat),
            Switch("profile", "Make one more call, and show each thunk's time",
                   settings.profile),
-           TextFlag(
+           PathFlag(
                "memory_profile", "FILE",
                "Write who holds memory: a timeline if FILE is .json; - prints",
                settings.memory_profile),

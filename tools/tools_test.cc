@@ -189,6 +189,16 @@ TEST_F(ToolsTest, ExplainsBadInputAndExitsWithOne) {
   WriteFile(
       "wide.hlo",
       "HloModule m\nENTRY e { ROOT p = f32[1000000,2500000] parameter(0) }");
+  WriteFile("odd.hlo",
+            "HloModule m\nENTRY e { x = s8[4294967297] parameter(0)\n"
+            " ROOT y = s8[4294967297] negate(x) }");
+  WriteFile("grid.hlo", R"(HloModule m
+    ENTRY e {
+      ROOT y = f32[4] custom-call(), custom_call_target="__gpu$xla.gpu.ptx",
+          backend_config={name = "k", kernel_type = "amdgcn", kernel_data = "",
+          grid_x = 4194304, grid_y = 1, grid_z = 1, block_x = 1024, block_y = 1,
+          block_z = 1, shared_mem_bytes = 0}
+    })");
   WriteFile("tall.hlo",
             "HloModule m\nENTRY e {\n z = f32[] constant(0)\n"
             " ROOT b = f32[1000000,2500000] broadcast(z), dimensions={} }");
@@ -217,6 +227,13 @@ TEST_F(ToolsTest, ExplainsBadInputAndExitsWithOne) {
       {"hlo-opt sum.hlo >/dev/full", "cannot write to the standard output"},
       {"HIP_VISIBLE_DEVICES=-1 hlo-run sum.hlo --device=rocm", "ROCm"},
       {"CUDA_VISIBLE_DEVICES= hlo-run sum.hlo --device=cuda", "NVIDIA driver"},
+      {"hlo-opt sum.hlo --emit=", "--emit is empty. Give it a path"},
+      {"hlo-run sum.hlo --output_dir=", "--output_dir is empty"},
+      {"hlo-run sum.hlo --memory_profile=", "--memory_profile is empty"},
+      {"hlo-opt odd.hlo --target=mi300x --stage=thunks", "odd.hlo:3:"},
+      {"hlo-opt odd.hlo --target=mi300x --stage=thunks",
+       "fewer than 2^32 threads. Split it"},
+      {"hlo-opt grid.hlo --target=mi300x", "fewer than 2^32 threads"},
       {"hlo-run sum.hlo --repeat=0", "positive integer"},
       {"hlo-run sum.hlo --verify=maybe", "true or false"},
       {"hlo-run sum.hlo --inputs=x.npy",
@@ -235,6 +252,25 @@ TEST_F(ToolsTest, ExplainsBadInputAndExitsWithOne) {
     EXPECT_EQ(outcome.status, 1) << test.command;
     EXPECT_TRUE(Mentions(outcome.err, test.text)) << test.command;
   }
+}
+
+TEST_F(ToolsTest, CachedKernelsFollowAnOutsidePtxas) {
+  // No assembler knows this GPU, so all are asked, and the driver gets the PTX.
+  const auto asks = [](const std::string& ptxas, const std::string& text) {
+    if (!text.empty()) WriteFile(ptxas, text);
+    const Outcome outcome = Shell(
+        "rm -f asked; chmod +x " + ptxas + "; XLA_GPU_PTXAS=$PWD/" + ptxas +
+        " hlo-opt sum.hlo --target=sm_990:8 --stage=thunks "
+        "--kernel_cache=cache");
+    EXPECT_EQ(outcome.status, 0) << outcome.err;
+    return !ReadFile("asked").empty();
+  };
+  const std::string script =
+      "#!/bin/sh\necho yes >asked; echo Unsupported .version; exit 1\n";
+  EXPECT_TRUE(asks("first", script));
+  EXPECT_FALSE(asks("first", ""));
+  EXPECT_TRUE(asks("first", script + "# A later release.\n"));
+  EXPECT_TRUE(asks("second", script));
 }
 
 TEST_F(ToolsTest, AClosedPipeIsAnErrorAndNotASignal) {

@@ -16,6 +16,7 @@
 #include "hlo/patterns/problems.h"
 #include "runtime/byte_size.h"
 #include "runtime/host/system_memory.h"
+#include "tools/download.h"
 
 namespace xla_gpu {
 namespace {
@@ -123,11 +124,7 @@ absl::StatusOr<std::vector<Literal>> TestBed::ResultsOf(
     const Executable& executable) const {
   ASSIGN_OR_RETURN(const std::vector<Buffer> buffers,
                    executable.Run(arguments_));
-  std::vector<Literal> results;
-  for (const Buffer& buffer : buffers) {
-    ASSIGN_OR_RETURN(results.emplace_back(), buffer.Download());
-  }
-  return results;
+  return Download(buffers);
 }
 
 absl::Status TestBed::Prepare(bool evaluate) {
