@@ -1,5 +1,5 @@
-load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
-load("//tests/sim:sim_test.bzl", "sim_test")
+load("@rules_cc//cc:defs.bzl", "cc_library")
+load("//tests:device_tests.bzl", "device_tests")
 
 cc_library(
     name = "problems",
@@ -9,31 +9,16 @@ cc_library(
     deps = ["//tests:harness"],
 )
 
-cc_library(
-    name = "cases",
-    testonly = True,
-    srcs = ["attention_test.cc"],
-    deps = [":problems"],
-    alwayslink = True,
-)
-
-cc_test(
+device_tests(
     name = "attention_test",
-    srcs = ["resources_test.cc"],
-    deps = [
-        ":cases",
-        ":problems",
-        "//xla_gpu/compiler",
-    ],
-)
-
-sim_test(
-    name = "simulated_test",
-    srcs = ["counters_test.cc"],
-    env = {"XLA_GPU_TEST_DEVICES": "cuda"},
-    deps = [
-        ":cases",
-        ":problems",
-        "//tests/sim/cuda:hooks",
-    ],
+    cases = ["attention_test.cc"],
+    host = {
+        "srcs": ["resources_test.cc"],
+        "deps": ["//xla_gpu/compiler"],
+    },
+    simulated = {
+        "srcs": ["counters_test.cc"],
+        "deps": ["//tests/sim/cuda:hooks"],
+    },
+    deps = [":problems"],
 )

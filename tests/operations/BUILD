@@ -1,25 +1,11 @@
-load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
-load("//tests/sim:sim_test.bzl", "sim_test")
+load("//tests:device_tests.bzl", "device_tests")
 
-cc_library(
-    name = "cases",
-    testonly = True,
-    srcs = glob([
+device_tests(
+    name = "operations_test",
+    cases = glob([
         "*.cc",
         "*.h",
     ]),
+    host = {"env": {"XLA_GPU_TEST_DEVICES": "host,warp64"}},
     deps = ["//tests:harness"],
-    alwayslink = True,
-)
-
-cc_test(
-    name = "operations_test",
-    env = {"XLA_GPU_TEST_DEVICES": "host,warp64"},
-    deps = [":cases"],
-)
-
-sim_test(
-    name = "simulated_test",
-    env = {"XLA_GPU_TEST_DEVICES": "cuda"},
-    deps = [":cases"],
 )

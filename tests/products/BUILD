@@ -1,38 +1,33 @@
-load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
-load("//tests/sim:sim_test.bzl", "sim_test")
+load("@rules_cc//cc:defs.bzl", "cc_library")
+load("//tests:device_tests.bzl", "device_tests")
 
 cc_library(
-    name = "cases",
+    name = "fixture",
     testonly = True,
-    srcs = [
-        "convolutions_test.cc",
-        "dots_test.cc",
-        "fixture.cc",
-    ],
+    srcs = ["fixture.cc"],
     hdrs = ["fixture.h"],
     deps = [
         "//target",
         "//tests:harness",
     ],
-    alwayslink = True,
 )
 
-cc_test(
+device_tests(
     name = "products_test",
-    srcs = ["resources_test.cc"],
-    deps = [
-        ":cases",
-        "//hlo/patterns",
-        "//xla_gpu/compiler",
+    cases = [
+        "convolutions_test.cc",
+        "dots_test.cc",
     ],
-)
-
-sim_test(
-    name = "simulated_test",
-    srcs = ["counters_test.cc"],
-    env = {"XLA_GPU_TEST_DEVICES": "cuda"},
-    deps = [
-        ":cases",
-        "//tests/sim/cuda:hooks",
-    ],
+    host = {
+        "srcs": ["resources_test.cc"],
+        "deps": [
+            "//hlo/patterns",
+            "//xla_gpu/compiler",
+        ],
+    },
+    simulated = {
+        "srcs": ["counters_test.cc"],
+        "deps": ["//tests/sim/cuda:hooks"],
+    },
+    deps = [":fixture"],
 )
