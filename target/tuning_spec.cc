@@ -12,6 +12,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
+#include "base/byte_order_mark.h"
 #include "base/files.h"
 #include "base/status_macros.h"
 #include "target/spec_words.h"
@@ -22,7 +23,6 @@ namespace {
 constexpr int64_t kVersion = 1;
 constexpr size_t kMostBytes = 16 << 20;
 constexpr size_t kMostRules = 10'000;
-constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
 absl::Status TooLarge(std::string_view file_name, size_t bytes) {
   return absl::InvalidArgumentError(

@@ -136,7 +136,7 @@ class BodyBuilder {
 
   // Keys or values. If many blocks read them, and their features lie apart, it
   // pays to transpose them first.
-  Instruction* Tiled(const Factor& factor, int64_t width) {
+  Instruction* Tiled(const AttentionFactor& factor, int64_t width) {
     const Extent extents[] = {batch_, keys_, {Axis::kFeature, width}};
     const Arrangement& arrangement = factor.arrangement;
     HloBuilder outer(product_);

@@ -63,7 +63,7 @@ struct Side : DotSide {
   Arrangement Of(const Dims& dims) const {
     return Arrangement::Join(PickParts(parts, dims));
   }
-  Factor AsFactor() const { return {array, Arrangement::Join(parts)}; }
+  AttentionFactor AsFactor() const { return {array, Arrangement::Join(parts)}; }
 
   Parts parts;
 };

@@ -34,7 +34,7 @@ struct Traced {
 };
 
 // An operand of one of the products.
-struct Factor {
+struct AttentionFactor {
   Instruction* array = nullptr;
   Arrangement arrangement;
 };
@@ -48,9 +48,9 @@ struct AttentionTrace {
   int64_t key_count = 1;
   int64_t key_width = 1;
   int64_t value_width = 1;
-  Factor queries;
-  Factor keys;
-  Factor values;
+  AttentionFactor queries;
+  AttentionFactor keys;
+  AttentionFactor values;
 
   // Operands before users, so the first product comes first.
   std::vector<Instruction*> members;

@@ -8,7 +8,7 @@
 #include "hlo/collectives.h"
 #include "hlo/patterns/contraction.h"
 #include "hlo/patterns/control_flow.h"
-#include "passes/rewrite.h"
+#include "passes/side_effects.h"
 
 namespace xla_gpu {
 namespace {

@@ -90,9 +90,7 @@ Instruction* OffloadWholeArray(Instruction& update) {
 Instruction* Rewrite(Instruction& x) {
   if (x.opcode() == kDynamicUpdateSlice) return OffloadWholeArray(x);
   // Inlining leaves tuples between a move and the update that it is for.
-  if (x.opcode() == kGetTupleElement && x.operand(0)->opcode() == kTuple) {
-    return x.operand(0)->operand(x.attrs<TupleIndexAttrs>().index);
-  }
+  if (x.opcode() == kGetTupleElement) return LookThroughTuple(x);
   if (x.opcode() != kCustomCall) return nullptr;
   const std::optional<MemorySpace> space = DestinationOf(x);
   return space ? CopyLeaves(x, *space) : nullptr;

@@ -9,12 +9,13 @@
 #include <vector>
 
 #include "base/options.h"
+#include "hlo/builder.h"
 #include "hlo/collectives.h"
 #include "hlo/key_encoding.h"
 #include "hlo/patterns/contraction.h"
 #include "hlo/patterns/control_flow.h"
 #include "hlo/patterns/heroes.h"
-#include "passes/rewrite.h"
+#include "passes/side_effects.h"
 
 namespace xla_gpu {
 namespace {

@@ -12,7 +12,7 @@
 #include "hlo/math/array.h"
 #include "hlo/patterns/heroes.h"
 #include "passes/collectives/rebuild.h"
-#include "passes/rewrite.h"
+#include "passes/inlining.h"
 
 namespace xla_gpu {
 namespace {

@@ -8,7 +8,7 @@
 #include "hlo/patterns/control_flow.h"
 #include "hlo/patterns/transfers.h"
 #include "hlo/patterns/trip_count.h"
-#include "passes/rewrite.h"
+#include "passes/side_effects.h"
 
 namespace xla_gpu {
 namespace {

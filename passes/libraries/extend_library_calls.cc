@@ -9,9 +9,9 @@
 #include "hlo/patterns/problems.h"
 #include "hlo/patterns/reshapes.h"
 #include "passes/cleanup/dce.h"
+#include "passes/inlining.h"
 #include "passes/libraries/match.h"
 #include "passes/libraries/uses.h"
-#include "passes/rewrite.h"
 #include "target/libraries/speed.h"
 
 namespace xla_gpu {

@@ -1,7 +1,6 @@
 #include "passes/libraries/outline.h"
 
 #include <algorithm>
-#include <ranges>
 #include <span>
 #include <unordered_map>
 #include <utility>
@@ -13,6 +12,7 @@
 #include "passes/libraries/arrange.h"
 #include "passes/libraries/match.h"
 #include "passes/libraries/quantization.h"
+#include "passes/rewrite.h"
 #include "target/libraries/support.h"
 #include "target/lowering_config.h"
 
@@ -106,21 +106,11 @@ void PrepareQuantization(const LibraryMatch& match) {
 
 void RemoveDead(Computation& computation) {
   computation.SortTopologically();
-  std::vector<bool> is_live(computation.id_limit());
-  for (const Instruction* x :
-       computation.instructions() | std::views::reverse) {
+  RemoveUnneeded(computation, [](const Instruction& x) {
     // What has callees may have a side effect in them.
-    if (x == computation.root() || x->opcode() == Opcode::kParameter ||
-        x->HasSideEffect() ||
-        (!x->callees().empty() && x->opcode() != Opcode::kReduce)) {
-      is_live[x->id()] = true;
-    }
-    if (!is_live[x->id()]) continue;
-    for (const Instruction* operand : x->operands()) {
-      is_live[operand->id()] = true;
-    }
-  }
-  computation.RemoveIf([&](const Instruction& x) { return !is_live[x.id()]; });
+    return x.HasSideEffect() ||
+           (!x.callees().empty() && x.opcode() != Opcode::kReduce);
+  });
 }
 
 }  // namespace

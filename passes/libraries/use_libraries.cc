@@ -14,11 +14,11 @@
 #include "hlo/patterns/problems.h"
 #include "passes/cleanup/dce.h"
 #include "passes/fusion/fusion.h"
+#include "passes/inlining.h"
 #include "passes/libraries/estimates.h"
 #include "passes/libraries/match.h"
 #include "passes/libraries/outline.h"
 #include "passes/libraries/outline_fp8.h"
-#include "passes/rewrite.h"
 #include "target/libraries/speed.h"
 #include "target/libraries/support.h"
 
