@@ -1,12 +1,11 @@
 #include "hlo/collectives.h"
 
-#include <algorithm>
 #include <utility>
 
 #include "base/status_macros.h"
 #include "hlo/collective_rules.h"
 #include "hlo/module.h"
-#include "hlo/operation_rules.h"
+#include "hlo/require.h"
 
 namespace xla_gpu {
 namespace {

@@ -5,13 +5,19 @@ package(default_visibility = ["//:above_passes"])
 cc_library(
     name = "passes",
     srcs = [
+        "building.cc",
+        "inlining.cc",
         "pipeline.cc",
         "rewrite.cc",
+        "side_effects.cc",
     ],
     hdrs = [
+        "building.h",
+        "inlining.h",
         "pass.h",
         "pipeline.h",
         "rewrite.h",
+        "side_effects.h",
     ],
     deps = [
         "//base",

@@ -1,14 +1,14 @@
 #ifndef XLA_GPU_PASSES_REWRITE_H_
 #define XLA_GPU_PASSES_REWRITE_H_
 
+#include <cstdint>
 #include <functional>
-#include <span>
-#include <unordered_set>
-#include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "hlo/builder.h"
 #include "hlo/module.h"
+#include "passes/side_effects.h"
 
 namespace xla_gpu {
 
@@ -32,36 +32,27 @@ absl::StatusOr<bool> TryRewriteInstructions(
 // The scalar that fills `x`, if it is a scalar constant or a broadcast of one.
 const Literal* SplatValue(const Instruction& x);
 
-// Copies the instructions of `callee` into `caller`, with `arguments` for its
-// parameters, and returns the copy of its root.
-Instruction* InlineComputation(const Computation& callee,
-                               std::span<Instruction* const> arguments,
-                               Computation& caller);
+// The start that a dynamic slice takes for the integer `start`: at least 0, and
+// at most `last`.
+int64_t ClampedStart(const Literal& start, int64_t last);
 
-// Whether `computation` does only element-wise work on scalars.
-bool IsScalarFunction(const Computation& computation);
+// The element that the get-tuple-element `x` takes.
+inline int64_t TupleIndexOf(const Instruction& x) {
+  return x.attrs<TupleIndexAttrs>().index;
+}
 
-// Applies `function`, a scalar function, at each index of `arguments`, which
-// are arrays of `dims`.
-Instruction* ApplyToArrays(HloBuilder& builder, const Computation& function,
-                           std::span<Instruction* const> arguments,
-                           const Dims& dims);
+// The rule that replaces an element of a `tuple` instruction by that operand.
+Instruction* LookThroughTuple(Instruction& x);
+
+// Removes from the sorted `computation` all but its root, its parameters, what
+// `must_stay`, and what those depend on. Returns whether there was anything.
+bool RemoveUnneeded(Computation& computation,
+                    absl::FunctionRef<bool(const Instruction&)> must_stay);
 
 // `x` if it is of the same class as `type`, be that float, integer or pred.
 // Otherwise `x` converted to `type`.
 Instruction* ConvertToClassOf(HloBuilder& builder, Instruction* x,
                               ElementType type);
-
-// Knows which instructions have a side effect, in their callees too.
-class SideEffects {
- public:
-  explicit SideEffects(const Module& module);
-
-  bool In(const Instruction& instruction) const;
-
- private:
-  std::unordered_set<const Computation*> computations_;
-};
 
 }  // namespace xla_gpu
 

@@ -7,7 +7,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
-#include "hlo/operation_rules.h"
+#include "hlo/require.h"
 
 namespace xla_gpu::stablehlo {
 namespace {
@@ -151,7 +151,7 @@ class Printer {
   }
 
   void AppendElement(const Literal& array, int64_t i) {
-    text_ += ScalarText(ElementAt(array, i));
+    text_ += ScalarText(array.ScalarAt(i));
   }
 
   int64_t max_bytes_;

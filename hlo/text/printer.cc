@@ -81,10 +81,7 @@ std::string WindowText(const Window& window) {
 }
 
 std::string PrecisionText(const std::vector<Precision>& precisions) {
-  if (std::ranges::count(precisions, Precision::kDefault) ==
-      std::ssize(precisions)) {
-    return "{}";
-  }
+  if (AreAllDefault(precisions)) return "{}";
   return Braced(Joined(precisions, ",", [](Precision p) {
     return kPrecisionWords[static_cast<int>(p)];
   }));
@@ -221,8 +218,7 @@ void AppendPredecessors(const Annotation& annotation, const Names& above,
 void AppendOrigin(const Instruction& x, std::string& text) {
   const SourceText* source = x.parent()->parent()->source().get();
   const Origin* origin = source ? source->OriginOf(x.location()) : nullptr;
-  if (origin != nullptr &&
-      std::ranges::count(x.annotations(), "metadata", &Annotation::name) == 0) {
+  if (origin != nullptr && x.annotation("metadata").empty()) {
     AppendAttribute("metadata", MetadataText(*origin), text);
   }
 }

@@ -4,15 +4,15 @@
 #include <cstdint>
 #include <optional>
 #include <ranges>
-#include <utility>
 #include <vector>
 
 #include "hlo/collectives.h"
 #include "hlo/patterns/control_flow.h"
 #include "hlo/patterns/small_loop.h"
 #include "hlo/patterns/trip_count.h"
+#include "passes/inlining.h"
 #include "passes/loops/loop_state.h"
-#include "passes/rewrite.h"
+#include "passes/side_effects.h"
 
 namespace xla_gpu {
 namespace {
@@ -173,13 +173,8 @@ class Hoister {
     if (const std::optional<int64_t> index = state_.IndexRead(x)) {
       return state_.Initial(*index);
     }
-    std::vector<Instruction*> operands;
-    operands.reserve(x.operand_count());
-    for (const Instruction* operand : x.operands()) {
-      operands.push_back(outside[operand->id()]);
-    }
     Instruction* copy =
-        state_.loop().parent()->AddClone(x, std::move(operands));
+        state_.loop().parent()->AddClone(x, MappedOperands(x, outside));
     OwnCallees(*copy);
     return copy;
   }

@@ -8,8 +8,8 @@
 #include "hlo/builder.h"
 #include "hlo/module.h"
 #include "hlo/patterns/heroes.h"
+#include "passes/inlining.h"
 #include "passes/libraries/match.h"
-#include "passes/rewrite.h"
 
 namespace xla_gpu {
 namespace {
@@ -127,8 +127,9 @@ bool CanComputeOperand(const Instruction& reader, int64_t operand) {
       continue;
     }
     depends[x->id()] = IsElementwise(opcode) || opcode == kReshape;
-    if (!depends[x->id()] && opcode != kReduce && opcode != kTuple)
+    if (!depends[x->id()] && opcode != kReduce && opcode != kTuple) {
       return false;
+    }
   }
   return true;
 }
