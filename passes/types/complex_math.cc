@@ -240,7 +240,8 @@ Z Tanh(const Z& z) {
   const Array cos = Cos(y);
   const Array sin_cos = Sin(y) * cos;
   const Array divisor = sinh * sinh + cos * cos;
-  const Z moderate = {sinh * Apply(kCosh, x) / divisor, sin_cos / divisor};
+  const Z moderate = {sinh * Apply(kCosh, x) / divisor,
+                      Select(y == 0, y, sin_cos / divisor)};
   const Array decay = Exp(-Abs(x));
   const Array is_defined = IsFinite(y) | IsInfinite(x);
   const Z saturated = {
@@ -266,7 +267,9 @@ Arc ArcOf(const Z& z) {
       kAsinh, below.real * above.imaginary + below.imaginary * above.real);
   const Array is_far = HasInfinity(z) | (LargerPart(z) > 1 / Epsilon(x));
   const Array log = LogModulus(z, Number(kNan, x)) + std::numbers::ln2;
-  return {Select(is_far, y, leg), Select(is_far, log, height)};
+  // On the imaginary axis the angle is 0, even if y is NaN.
+  return {Select(x == 0, 1, Select(is_far, y, leg)),
+          Select(is_far, log, height)};
 }
 
 Z Inverse(Opcode opcode, const Z& z) {
@@ -285,7 +288,8 @@ Z Atanh(const Z& z) {
   const Array real = Select(
       (x == 1) & (Abs(y) < Epsilon(x)), 0.5 * (std::numbers::ln2 - Log(Abs(y))),
       0.25 * Apply(kLogPlusOne, 4 * x / (gap * gap + y * y)));
-  const Z moderate = {real, 0.5 * Atan2(2 * y, gap * (1 + x) - y * y)};
+  const Z moderate = {Select(x == 0, x, real),
+                      0.5 * Atan2(2 * y, gap * (1 + x) - y * y)};
   const Scaled scaled(z);
   const Z far = {Select(HasInfinity(z), 0,
                         Abs(scaled.z.real) / scaled.modulus / scaled.modulus *

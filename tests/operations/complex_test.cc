@@ -108,6 +108,28 @@ TEST_P(OperationsTest, ComplexFunctionsAreAccurateOnTheWholePlane) {
   }
 }
 
+TEST_P(OperationsTest, ComplexFunctionsKeepAnAxisBesideANan) {
+  // The sign of acosh's angle there is open, so only its size counts.
+  EXPECT_OK(Agrees(
+      Hlo(R"(
+    z = c64[6] parameter(0)
+    a = c64[6] asin(z)
+    b = c64[6] acos(z)
+    c = c64[6] asinh(z)
+    d = c64[6] atanh(z)
+    e = c64[6] tan(z)
+    f = c64[6] tanh(z)
+    g = c64[6] acosh(z)
+    angle = f32[6] imag(g)
+    size = f32[6] abs(angle)
+    ROOT t = (c64[6], c64[6], c64[6], c64[6], c64[6], c64[6], f32[6])
+        tuple(a, b, c, d, e, f, size))"),
+      CompareExactly,
+      {Literal::FromValues(Shape(kC64, {6}),
+                           std::vector<float>{0, NAN, -0.0F, NAN, 1, NAN, NAN,
+                                              0, NAN, -0.0F, NAN, 1})}));
+}
+
 // As in C, a number with an infinite part is infinite, whatever the other is.
 Literal WithOneInfinity(Literal array) {
   for (int64_t i = 0; i < array.shape().element_count(); ++i) {
