@@ -16,7 +16,7 @@ using enum Opcode;
 constexpr double kRealUnits = 4;
 // As in docs/operations.md.
 constexpr double kComplexUnits = 6;
-// For complex functions that are composed of others, on operands up to 2.
+// For complex functions that are composed of others, on small operands.
 constexpr Leeway kComposed = {.units = 32, .least_magnitude = 1};
 // In units of the sum of the terms' magnitudes.
 constexpr double kFftUnits = 4;
@@ -84,6 +84,10 @@ void AddMathFunction(Scope& scope) {
   if (IsComplex(type) &&
       (opcode == kAtan2 || opcode == kLogistic || opcode == kPower)) {
     for (Value& operand : operands) operand = scope.Quantized(operand, 2);
+    // Away from the cut, where the sign of a quotient's zero picks the side.
+    if (opcode == kAtan2) {
+      operands[1] = {(scope.ArrayOf(operands[1]) + 5).instruction()};
+    }
     leeway = kComposed;
   }
   scope.KeepInexact(

@@ -29,6 +29,11 @@ bool IsWithin(Leeway leeway, ElementType type, Parts got, Parts want) {
   const double unit = std::max(Epsilon(PartType(type)) * magnitude,
                                DecodeFloat(PartType(type), 1));
   const bool needs_sign = leeway.least_magnitude == 0 && !IsComplex(type);
+  // C leaves the sign of a part open where the other is NaN.
+  if (std::isnan(want[0]) || std::isnan(want[1])) {
+    for (double& part : got) part = std::fabs(part);
+    for (double& part : want) part = std::fabs(part);
+  }
   return std::ranges::equal(got, want, [&](double x, double y) {
     if (std::isnan(y)) return std::isnan(x);
     if (needs_sign && std::signbit(x) != std::signbit(y)) return false;
