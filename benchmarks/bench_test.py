@@ -5,6 +5,7 @@ import json
 from xml.etree import ElementTree
 
 import bench
+import compile_targets
 import counters
 import jax.numpy as jnp
 import numpy as np
@@ -14,7 +15,7 @@ import pytest
 from check import find_fault
 from gpu import Gpu
 from jax import lax
-from report import COMPILE_TIME, OURS, PEER, TEMPORARIES, Results
+from report import COMPILE_TIME, OURS, PEER, PEER_DETERMINISTIC, TEMPORARIES, Results
 from workloads import Arg
 
 HLO_OPT = """echo '{"compile_seconds": 0.5, "launch_sites": 3, "temp_bytes": 0,\
@@ -196,6 +197,24 @@ def test_means_leave_out_what_any_system_failed_and_survive_zeros():
     }
     assert results.means(COMPILE_TIME, "abc") == pytest.approx({OURS: 2, PEER: 8})
     assert results.means(TEMPORARIES, "abc") == pytest.approx({OURS: 2, PEER: 32**0.5})
+
+
+def test_compile_figures_are_held_to_their_bounds():
+    def figures(seconds, sites, mib):
+        return {"compile_seconds": seconds, "launch_sites": sites, "temp_bytes": mib << 20}
+
+    results = Results("full", 1, None, False)
+    results.workloads = {
+        "softmax": {"compile": {OURS: figures(3, 1, 40), PEER_DETERMINISTIC: figures(2, 1, 8)}},
+        "convnet_grad": {"compile": {OURS: figures(1, 121, 2)}},
+        "lexsort": {"compile": {OURS: {"error": "no"}}},
+    }
+    table = " ".join(compile_targets.table(results, list(results.workloads)).split())
+    assert "time over OpenXLA det.'s, softmax | 1.5 | 1 | MISSED" in table
+    assert "MiB beyond OpenXLA det.'s, softmax | 32 | 33 | met" in table
+    assert "Launch sites, convnet_grad | 121 | 120 | MISSED" in table
+    assert "lexsort | - | 192 | not measured" in table
+    assert "geometric mean" not in table
 
 
 def test_work_counts_each_step_of_a_scan_and_no_unused_argument():

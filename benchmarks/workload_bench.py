@@ -11,6 +11,7 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
+import compile_targets
 import programs
 import report
 from measuring import BUILT_TOOLS, ROOT, Deadline, Session, attempt, last_json, note
@@ -147,6 +148,8 @@ class WorkloadBench:
             self.sweep(name, deadline.share(len(swept) - i))
 
         print(report.tables(results, names, stages))
+        if "compile" in stages and (verdicts := compile_targets.table(results, names)):
+            print(verdicts)
         if swept:
             print(f"\n{report.caption(results, 'run')}, by distribution of indices\n")
             print(report.sweep_table(results, swept, DISTRIBUTIONS))
