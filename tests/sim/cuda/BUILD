@@ -45,6 +45,7 @@ sim_test(
         "arguments_test.cc",
         "behaviour_test.cc",
         "graph_rules_test.cc",
+        "queries_test.cc",
         "rules_test.cc",
         "test_gpu.h",
         ":libcuda.so.1",

@@ -17,6 +17,7 @@
 namespace xla_gpu::sim {
 
 struct Capture {
+  uint64_t id = 0;
   CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
   std::thread::id thread;
   std::shared_ptr<Graph> graph;
@@ -51,7 +52,8 @@ absl::Status Begin(Driver& driver, CUstream handle,
                           "the stream or graph is being captured already.",
                           CUDA_ERROR_ILLEGAL_STATE));
   const auto capture = std::make_shared<Capture>(
-      Capture{.mode = mode,
+      Capture{.id = NewHandle(),
+              .mode = mode,
               .thread = std::this_thread::get_id(),
               .graph = target == nullptr ? NewGraph(driver) : target,
               .owns_graph = target == nullptr,
@@ -266,6 +268,24 @@ CUresult cuStreamIsCapturing(CUstream handle, CUstreamCaptureStatus* status) {
   return Call(__func__, {status}, [&](Driver& driver) -> absl::Status {
     ASSIGN_OR_RETURN(const Stream* stream, driver.FindStream(handle));
     *status = StatusOf(*stream);
+    return absl::OkStatus();
+  });
+}
+
+CUresult cuStreamGetCaptureInfo(CUstream handle, CUstreamCaptureStatus* status,
+                                cuuint64_t* id, CUgraph* graph,
+                                const CUgraphNode** after,
+                                const CUgraphEdgeData** edge_data,
+                                size_t* count) {
+  return Call(__func__, {status}, [&](Driver& driver) -> absl::Status {
+    ASSIGN_OR_RETURN(const Stream* stream, driver.FindStream(handle));
+    *status = StatusOf(*stream);
+    if (*status != CU_STREAM_CAPTURE_STATUS_ACTIVE) return absl::OkStatus();
+    if (id != nullptr) *id = stream->point.capture->id;
+    if (graph != nullptr) *graph = stream->point.capture->graph->handle;
+    if (after != nullptr) *after = stream->point.after.data();
+    if (edge_data != nullptr) *edge_data = nullptr;
+    if (count != nullptr) *count = stream->point.after.size();
     return absl::OkStatus();
   });
 }

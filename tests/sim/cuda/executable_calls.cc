@@ -80,9 +80,29 @@ CUresult cuGraphInstantiateWithFlags(CUgraphExec* executable, CUgraph graph,
   });
 }
 
+CUresult cuGraphInstantiateWithParams(
+    CUgraphExec* executable, CUgraph graph,
+    CUDA_GRAPH_INSTANTIATE_PARAMS* parameters) {
+  return Call(__func__, {executable, parameters}, [&](Driver& driver) {
+    absl::Status status =
+        Instantiate(driver, executable, graph, parameters->flags);
+    parameters->hErrNode_out = nullptr;
+    parameters->result_out = status.ok() ? CUDA_GRAPH_INSTANTIATE_SUCCESS
+                                         : CUDA_GRAPH_INSTANTIATE_ERROR;
+    return status;
+  });
+}
+
 CUresult cuGraphExecDestroy(CUgraphExec executable) {
   return ReleasingCall(__func__, [&](Driver& driver) {
     return driver.executables.Remove(executable);
+  });
+}
+
+CUresult cuGraphUpload(CUgraphExec executable, CUstream stream) {
+  return Call(__func__, {}, [&](Driver& driver) {
+    RETURN_IF_ERROR(driver.executables.Find(executable).status());
+    return FindUncapturedStream(driver, stream).status();
   });
 }
 

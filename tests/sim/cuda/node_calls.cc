@@ -43,17 +43,55 @@ size_t HandOut(std::vector<T> values, T* array, size_t capacity) {
   return count;
 }
 
+CUresult ListNodes(const char* symbol, CUgraph handle, bool only_roots,
+                   CUgraphNode* nodes, size_t* count) {
+  return Call(symbol, {count}, [&](Driver& driver) -> absl::Status {
+    ASSIGN_OR_RETURN(const auto graph, driver.graphs.Find(handle));
+    std::vector<CUgraphNode> found;
+    for (const auto& node : graph->nodes) {
+      if (!only_roots || node->after.empty()) found.push_back(node->handle);
+    }
+    *count = HandOut(found, nodes, *count);
+    return absl::OkStatus();
+  });
+}
+
+// The edges of a graph; those out of `only_from` or into `only_to` if set.
+void ListEdges(const Graph& graph, const Node* only_from, const Node* only_to,
+               CUgraphNode* from, CUgraphNode* to, CUgraphEdgeData* data,
+               size_t& count) {
+  std::vector<CUgraphNode> starts, ends;
+  std::vector<CUgraphEdgeData> details;
+  for (const auto& node : graph.nodes) {
+    if (only_to != nullptr && node.get() != only_to) continue;
+    for (size_t i = 0; i < node->after.size(); ++i) {
+      if (only_from != nullptr && node->after[i] != only_from->index) continue;
+      starts.push_back(graph.nodes[node->after[i]]->handle);
+      ends.push_back(node->handle);
+      details.push_back(node->edge_data[i]);
+    }
+  }
+  HandOut(details, data, count);
+  count = std::min(HandOut(starts, from, count), HandOut(ends, to, count));
+}
+
 }  // namespace
 
 extern "C" {
 
-CUresult cuGraphGetNodes(CUgraph handle, CUgraphNode* nodes, size_t* count) {
+CUresult cuGraphGetNodes(CUgraph graph, CUgraphNode* nodes, size_t* count) {
+  return ListNodes(__func__, graph, /*only_roots=*/false, nodes, count);
+}
+
+CUresult cuGraphGetRootNodes(CUgraph graph, CUgraphNode* nodes, size_t* count) {
+  return ListNodes(__func__, graph, /*only_roots=*/true, nodes, count);
+}
+
+CUresult cuGraphGetEdges(CUgraph handle, CUgraphNode* from, CUgraphNode* to,
+                         CUgraphEdgeData* data, size_t* count) {
   return Call(__func__, {count}, [&](Driver& driver) -> absl::Status {
     ASSIGN_OR_RETURN(const auto graph, driver.graphs.Find(handle));
-    std::vector<CUgraphNode> handles;
-    handles.reserve(graph->nodes.size());
-    for (const auto& node : graph->nodes) handles.push_back(node->handle);
-    *count = HandOut(handles, nodes, *count);
+    ListEdges(*graph, nullptr, nullptr, from, to, data, *count);
     return absl::OkStatus();
   });
 }
@@ -62,13 +100,16 @@ CUresult cuGraphNodeGetDependencies(CUgraphNode handle, CUgraphNode* from,
                                     CUgraphEdgeData* data, size_t* count) {
   return Call(__func__, {count}, [&](Driver& driver) -> absl::Status {
     ASSIGN_OR_RETURN(const auto node, driver.nodes.Find(handle));
-    std::vector<CUgraphNode> handles;
-    handles.reserve(node->after.size());
-    for (int earlier : node->after) {
-      handles.push_back(node->graph->nodes[earlier]->handle);
-    }
-    HandOut(node->edge_data, data, *count);
-    *count = HandOut(handles, from, *count);
+    ListEdges(*node->graph, nullptr, node.get(), from, nullptr, data, *count);
+    return absl::OkStatus();
+  });
+}
+
+CUresult cuGraphNodeGetDependentNodes(CUgraphNode handle, CUgraphNode* to,
+                                      CUgraphEdgeData* data, size_t* count) {
+  return Call(__func__, {count}, [&](Driver& driver) -> absl::Status {
+    ASSIGN_OR_RETURN(const auto node, driver.nodes.Find(handle));
+    ListEdges(*node->graph, node.get(), nullptr, nullptr, to, data, *count);
     return absl::OkStatus();
   });
 }
@@ -131,6 +172,23 @@ CUresult cuGraphKernelNodeSetParams(CUgraphNode handle,
     std::get<KernelWork>(work.details).priority =
         std::get<KernelWork>(node->work.details).priority;
     node->work = std::move(work);
+    return absl::OkStatus();
+  });
+}
+
+CUresult cuGraphMemcpyNodeGetParams(CUgraphNode handle,
+                                    CUDA_MEMCPY3D* parameters) {
+  return Call(__func__, {parameters}, [&](Driver& driver) -> absl::Status {
+    ASSIGN_OR_RETURN(const Node* node,
+                     FindNode(driver, handle, CU_GRAPH_NODE_TYPE_MEMCPY));
+    const auto& copy = std::get<CopyWork>(node->work.details);
+    *parameters = {.srcMemoryType = CU_MEMORYTYPE_UNIFIED,
+                   .srcDevice = copy.from.address,
+                   .dstMemoryType = CU_MEMORYTYPE_UNIFIED,
+                   .dstDevice = copy.to.address,
+                   .WidthInBytes = copy.bytes,
+                   .Height = 1,
+                   .Depth = 1};
     return absl::OkStatus();
   });
 }

@@ -100,6 +100,14 @@ CUresult cuStreamDestroy(CUstream handle) {
   });
 }
 
+CUresult cuStreamGetPriority(CUstream handle, int* priority) {
+  return Call(__func__, {priority}, [&](Driver& driver) -> absl::Status {
+    ASSIGN_OR_RETURN(const Stream* stream, driver.FindStream(handle));
+    *priority = stream->priority;
+    return absl::OkStatus();
+  });
+}
+
 CUresult cuStreamSynchronize(CUstream handle) {
   return Call(__func__, {}, [&](Driver& driver) -> absl::Status {
     ASSIGN_OR_RETURN(Stream * stream, FindUncapturedStream(driver, handle));

@@ -215,6 +215,13 @@ CUresult cuGraphExecMemsetNodeSetParams(CUgraphExec executable,
   });
 }
 
+CUresult cuGraphExecHostNodeSetParams(CUgraphExec executable, CUgraphNode node,
+                                      const CUDA_HOST_NODE_PARAMS* host) {
+  return Call(__func__, {host}, [&](Driver& driver) {
+    return UpdateNode(driver, executable, node, NodeParameters(*host));
+  });
+}
+
 CUresult cuGraphExecChildGraphNodeSetParams(CUgraphExec executable,
                                             CUgraphNode node, CUgraph child) {
   return Call(__func__, {}, [&](Driver& driver) {
