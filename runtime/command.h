@@ -45,6 +45,11 @@ using HostFunction = std::function<absl::Status(
     Stream& stream, std::span<const DeviceAddress> buffers,
     Counters& counters)>;
 
+// A graph holds a loop's condition twice, so its size doubles with each loop
+// that lies in the condition of another. The host drives the outer loops of a
+// deeper nest than this.
+inline constexpr int kDeepestNestOfConditions = 8;
+
 struct Command {
   using Sequence = std::vector<Command>;
 
@@ -65,6 +70,8 @@ struct Command {
   std::optional<int64_t> trip_count;  // Of a loop, if it is known.
   // A collective that it is or holds, if there is any.
   const LibraryCall* collective = nullptr;
+  // The most loops in it that each lie in the last one's condition, itself too.
+  int nest_of_conditions = 0;
   bool can_be_node = false;
   const std::string* name = nullptr;  // That of its thunk, if it has one.
 };

@@ -16,6 +16,7 @@ bool CanBeNode(const Command& command, const Target& target) {
   }
   return std::holds_alternative<Control>(command.action) &&
          target.graphs_take_control && command.collective == nullptr &&
+         command.nest_of_conditions <= kDeepestNestOfConditions &&
          std::ranges::all_of(command.bodies, [](const Command::Sequence& body) {
            return std::ranges::all_of(body, &Command::can_be_node);
          });
@@ -72,6 +73,10 @@ CommandBuffer::Id CommandBuffer::While(BoundAddress predicate,
   Command loop = {.action = Control{Control::Kind::kWhile},
                   .buffers = {predicate},
                   .trip_count = trip_count};
+  for (const Command& inner : condition.commands_) {
+    loop.nest_of_conditions =
+        std::max(loop.nest_of_conditions, inner.nest_of_conditions + 1);
+  }
   loop.bodies.push_back(std::move(condition.commands_));
   loop.bodies.push_back(std::move(body.commands_));
   return Append(std::move(loop), after);
@@ -114,6 +119,8 @@ CommandBuffer::Id CommandBuffer::Append(Command command, After after) {
   for (const Command::Sequence& body : command.bodies) {
     for (const Command& inner : body) {
       if (inner.collective != nullptr) command.collective = inner.collective;
+      command.nest_of_conditions =
+          std::max(command.nest_of_conditions, inner.nest_of_conditions);
     }
   }
   has_collective_ |= command.collective != nullptr;

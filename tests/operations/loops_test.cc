@@ -33,5 +33,30 @@ TEST_P(OperationsTest, ThreadsOfASmallLoopSeeEachOthersStoresInPlace) {
                    CompareExactly));
 }
 
+// In one graph, the innermost loop would stand 2^30 times. None makes a trip.
+TEST_P(OperationsTest, LoopsNestDeeplyInConditions) {
+  constexpr int kDepth = 30;
+  std::string hlo;
+  std::string loop = "copy(x)";
+  for (int i = 0; i < kDepth; ++i) {
+    absl::SubstituteAndAppend(&hlo, R"(
+      step$0 { x = f32[20000] parameter(0) ROOT y = f32[20000] negate(x) }
+      more$0 {
+        x = f32[20000] parameter(0)
+        end = f32[20000] $1
+        first = f32[1] slice(end), slice={[0:1]}
+        value = f32[] reshape(first)
+        most = f32[] constant(9)
+        ROOT r = pred[] compare(value, most), direction=GT
+      })",
+                              i, loop);
+    loop = absl::Substitute("while(x), condition=more$0, body=step$0", i);
+  }
+  EXPECT_OK(Agrees(hlo +
+                       "ENTRY e { x = f32[20000] parameter(0) y = f32[20000] " +
+                       loop + " }",
+                   CompareExactly));
+}
+
 }  // namespace
 }  // namespace xla_gpu
