@@ -6,6 +6,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "absl/strings/str_cat.h"
 #include "base/byte_order_mark.h"
 #include "base/status_macros.h"
 #include "hlo/attribute_fields.h"
@@ -16,6 +17,7 @@
 #include "hlo/text/field_parser.h"
 #include "hlo/text/literal_parser.h"
 #include "hlo/text/metadata.h"
+#include "hlo/text/misspelling.h"
 #include "hlo/text/older_spellings.h"
 #include "hlo/text/scanner.h"
 #include "hlo/text/value_parser.h"
@@ -50,6 +52,8 @@ class Parser {
     if (warnings != nullptr && elision_count_ > 0) {
       warnings->push_back(ElisionWarning());
     }
+    if (warnings != nullptr && !misspelling_.empty())
+      warnings->push_back(misspelling_);
     return std::move(module_);
   }
 
@@ -340,6 +344,7 @@ class Parser {
         total_order = in_.Accept("TOTAL");
         if (!total_order) in_.Expect("PARTIAL");
       } else if (!ReadCallees(name, info.callees, spec.callees)) {
+        NoteIfMisspelt(name, start, unread);
         annotations.push_back({std::string(name), ReadAnnotation(name)});
         continue;
       }
@@ -352,6 +357,19 @@ class Parser {
                                    " needs the attribute '", missing, "'."});
     }
     return annotations;
+  }
+
+  // XLA gains attributes with each release, so an unknown one is no error.
+  void NoteIfMisspelt(std::string_view name, size_t start,
+                      const std::vector<Field>& fields) {
+    for (const Field& field : fields) {
+      if (!misspelling_.empty() || !IsMisspelling(name, field.name)) continue;
+      misspelling_ = source_->Describe(
+          source_->Locate(start), "warning",
+          absl::StrCat("the attribute '", name,
+                       "' is unknown, and has no effect. Did you mean '",
+                       field.name, "'?"));
+    }
   }
 
   static std::string_view MissingAttribute(const InstructionSpec& spec,
@@ -435,6 +453,7 @@ class Parser {
   Expansion expansion_;
   int64_t elision_count_ = 0;
   size_t first_elision_ = 0;
+  std::string misspelling_;  // The warning about the first.
 };
 
 }  // namespace

@@ -160,6 +160,27 @@ TEST(TextTest, ElidedConstantsAreZerosWithOneWarning) {
   EXPECT_NE(warnings[0].find("--xla_dump_large_constants"), std::string::npos);
 }
 
+TEST(TextTest, WarnsOfAMisspeltAttributeButNotOfANewOne) {
+  const auto warnings_for = [](const std::string& name) {
+    std::vector<std::string> warnings;
+    EXPECT_OK(
+        ParseHlo("f { a = f32[2,2] parameter(0)\nb = f32[2,2] cholesky(a), " +
+                     name + "=true }",
+                 "in.hlo", &warnings));
+    return warnings;
+  };
+  for (const char* name : {"lowr", "lowerr", "lover", "lwoer", "ower"}) {
+    const std::vector<std::string> warnings = warnings_for(name);
+    ASSERT_EQ(warnings.size(), 1) << name;
+    EXPECT_TRUE(warnings[0].starts_with("in.hlo:2:27: warning:"))
+        << warnings[0];
+    EXPECT_NE(warnings[0].find("Did you mean 'lower'?"), std::string::npos);
+  }
+  for (const char* name : {"lower", "low", "upper", "is_pivoted"}) {
+    EXPECT_TRUE(warnings_for(name).empty()) << name;
+  }
+}
+
 TEST(TextTest, ControlPredecessorsThatAreGoneAreNotPrinted) {
   ASSERT_OK_AND_ASSIGN(const auto module, ParseHlo(R"(f {
     a = f32[] constant(1)  b = f32[] constant(2)
