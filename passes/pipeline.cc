@@ -19,6 +19,23 @@ absl::Status SortAndVerify(Module& module) {
   return Verify(module);
 }
 
+// A valid program at a limit may need more: a complex array, for one, gains a
+// dimension. That is no fault of the pass.
+absl::Status CheckLimits(const Module& module, const Pass& pass) {
+  for (const Computation* computation : module.Computations()) {
+    for (const Instruction* x : computation->instructions()) {
+      if (x->shape().IsWithinLimits()) continue;
+      return ErrorAt(
+          *x, absl::StrCat(
+                  "for this, the pass '", pass.name,
+                  "' needs an array past the limits of ", Shape::kMaxRank,
+                  " dimensions and ", Shape::kMaxBytes,
+                  " bytes. Merge some dimensions, or use smaller arrays."));
+    }
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::Status RunPasses(std::span<const Pass> passes, Module& module,
@@ -29,6 +46,7 @@ absl::Status RunPasses(std::span<const Pass> passes, Module& module,
     ASSIGN_OR_RETURN(const bool changed, pass.run(module, context));
     if (changed) {
       if (const absl::Status status = SortAndVerify(module); !status.ok()) {
+        RETURN_IF_ERROR(CheckLimits(module, pass));
         return absl::InternalError(absl::StrCat(
             "internal error: the pass '", pass.name,
             "' left an invalid module. Please report this with the input.\n",

@@ -53,6 +53,14 @@ TEST(LimitsTest, Rank) {
                 "at most 64 dimensions"));
 }
 
+TEST(LimitsTest, RankThatAPassRaises) {
+  const std::string shape = "c128[" + Repeated("1,", 63) + "2]";
+  EXPECT_TRUE(FailsWith(
+      Compile(absl::StrCat("f { x = ", shape, " parameter(0) y = ", shape,
+                           " negate(x) }")),
+      "limits of 64 dimensions"));
+}
+
 TEST(LimitsTest, BytesOfAValue) {
   constexpr std::string_view kLimit = "72057594037927936 bytes";
   EXPECT_OK(Compile(HloTaking("s8[268435456,268435456]")));
