@@ -175,8 +175,10 @@ Bounds BoundsEmitter::Derive(const Instruction& x, const Index& at) {
     const Value exact = Cast(kernel_.elements.Emit(&x, at), kF64);
     return Fit({exact, exact}, type);
   }
-  if (MovesElements(x))
+  // A gather's positions are data, and no formula of the span.
+  if (MovesElements(x) && x.opcode() != kGather) {
     return Of(*x.operand(0), PositionInOperand(kernel_, x, at));
+  }
   if (x.opcode() == kIota && type != kPred) {
     const Bounds count = OfIndex(
         Delinearize(at, x.shape().dims())[x.attrs<IotaAttrs>().iota_dimension]);
