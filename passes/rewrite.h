@@ -8,7 +8,6 @@
 #include "absl/status/statusor.h"
 #include "hlo/builder.h"
 #include "hlo/module.h"
-#include "passes/side_effects.h"
 
 namespace xla_gpu {
 

@@ -7,6 +7,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/strip.h"
+#include "base/byte_order_mark.h"
 #include "hlo/stablehlo/bytecode_reader.h"
 
 namespace xla_gpu {
@@ -76,7 +77,7 @@ std::optional<std::string_view> ExplainForeignFormat(
     std::string_view contents) {
   const std::string_view head = contents.substr(0, kHeadBytes);
   std::string_view text = head;
-  absl::ConsumePrefix(&text, "\xEF\xBB\xBF");
+  absl::ConsumePrefix(&text, kByteOrderMark);
   text = absl::StripLeadingAsciiWhitespace(text);
 
   if (IsWideText(head)) {

@@ -8,7 +8,7 @@
 #include "codegen/kernel_compiler.h"
 #include "hlo/module.h"
 #include "passes/loops/slice_offset.h"
-#include "passes/rewrite.h"
+#include "passes/side_effects.h"
 #include "thunks/program.h"
 #include "xla_gpu/compiler/buffer_assignment.h"
 #include "xla_gpu/compiler/constant_pool.h"
