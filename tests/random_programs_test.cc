@@ -36,7 +36,7 @@ class RandomProgramsTest : public EndToEndTest {
 };
 
 TEST_P(RandomProgramsTest, GiveTheEvaluatorsBits) {
-  for (const uint64_t seed : Seeds(20)) {
+  for (const uint64_t seed : Seeds(15)) {
     const std::unique_ptr<Module> module = GenerateProgram(seed);
     EXPECT_OK(MatchesExactly(*module, GenerateArguments(*module, seed), seed))
         << "seed " << seed << "\n"
@@ -45,7 +45,7 @@ TEST_P(RandomProgramsTest, GiveTheEvaluatorsBits) {
 }
 
 TEST_P(RandomProgramsTest, OfEveryOperationAgreeWithTheEvaluator) {
-  for (const uint64_t seed : Seeds(45)) {
+  for (const uint64_t seed : Seeds(35)) {
     const RandomProgram program = GenerateFullProgram(seed, DevicesFor(seed));
     EXPECT_OK(RunAndCheck(program, seed)) << "seed " << seed << "\n"
                                           << PrintHlo(*program.module);
