@@ -11,6 +11,7 @@
 #include "passes/libraries/match.h"
 #include "passes/loops/kernel_merger.h"
 #include "passes/loops/slice_offset.h"
+#include "passes/loops/sliced_call.h"
 #include "passes/side_effects.h"
 
 namespace xla_gpu {

@@ -3,7 +3,6 @@
 
 #include <cstdint>
 #include <optional>
-#include <vector>
 
 #include "hlo/computation.h"
 #include "hlo/patterns/trip_count_sites.h"
@@ -29,23 +28,6 @@ struct Trip {
 // The first byte of a contiguous `slice` on `trip`, after clamping, if its
 // starts follow from constants and the counters of that loop.
 std::optional<int64_t> SliceOffset(const Site& slice, const Trip& trip = {});
-
-// A fusion of an external call with slices of its operands and results.
-struct SlicedCall {
-  // An operand or result of the call.
-  struct Part {
-    int64_t buffer = 0;         // The fusion's operand or result.
-    std::optional<Site> slice;  // None for all of it.
-  };
-  const Instruction* call = nullptr;
-  std::vector<Part> operands;
-  std::vector<Part> results;
-};
-std::optional<SlicedCall> MatchSlicedCall(const Instruction& fusion);
-
-// Whether the body of `loop` has such a fusion whose offsets follow the trips,
-// each of which must then be recorded by itself.
-bool MustRecordEachTrip(const Instruction& loop);
 
 }  // namespace xla_gpu
 

@@ -8,6 +8,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "base/integer_math.h"
+#include "passes/loops/sliced_call.h"
 #include "thunks/basic_thunks.h"
 #include "thunks/library_thunk.h"
 #include "xla_gpu/compiler/bundled_requests.h"

@@ -8,6 +8,7 @@
 #include "codegen/kernel_compiler.h"
 #include "hlo/module.h"
 #include "passes/loops/slice_offset.h"
+#include "passes/loops/sliced_call.h"
 #include "passes/side_effects.h"
 #include "thunks/program.h"
 #include "xla_gpu/compiler/buffer_assignment.h"
