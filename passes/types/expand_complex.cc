@@ -94,7 +94,7 @@ Instruction* ExpandProduct(const Instruction& op, const Array& lhs,
 Instruction* Expand(Instruction& op) {
   const Opcode opcode = op.opcode();
   if (IsPlumbing(opcode) || !Touches(op, IsComplex)) return nullptr;
-  if (MovesElements(opcode)) return OnEachPart(op);
+  if (OnlyCopiesElements(opcode)) return OnEachPart(op);
   const std::vector<Array> x = math::OperandsOf(op);
   switch (opcode) {
     case kAbs:

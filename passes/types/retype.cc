@@ -54,7 +54,7 @@ bool IsPlumbing(Opcode opcode) {
   return std::ranges::count(kPlumbing, opcode) != 0;
 }
 
-bool MovesElements(Opcode opcode) {
+bool OnlyCopiesElements(Opcode opcode) {
   using enum Opcode;
   constexpr Opcode kMovers[] = {
       kBroadcast, kConcatenate, kDynamicSlice, kDynamicUpdateSlice,

@@ -28,7 +28,7 @@ Shape MapArrays(const Shape& shape, TypeTest test, const ArrayMap& map);
 // Whether it only hands arrays on, or takes them from outside.
 bool IsPlumbing(Opcode opcode);
 // Whether it copies elements without looking at them.
-bool MovesElements(Opcode opcode);
+bool OnlyCopiesElements(Opcode opcode);
 
 // A copy of `op` with other operands, whose arrays have `types` in turn. One
 // array is not put in a tuple unless the original was.
