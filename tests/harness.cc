@@ -32,31 +32,6 @@ Literal SmallIntegers(const Shape& shape, std::mt19937_64& random) {
   return literal;
 }
 
-// A buffer for each array within `values`.
-absl::StatusOr<std::vector<Buffer>> UploadArrays(
-    const Client& client, std::span<const Literal> values) {
-  std::vector<Buffer> buffers;
-  for (const Literal& leaf :
-       Literal::Tuple({values.begin(), values.end()}).Leaves()) {
-    if (!leaf.shape().is_array()) continue;
-    ASSIGN_OR_RETURN(Buffer buffer, client.Upload(leaf));
-    buffers.push_back(std::move(buffer));
-  }
-  return buffers;
-}
-
-absl::StatusOr<Literal> DownloadResult(const Module& module,
-                                       std::span<const Buffer> buffers) {
-  const Shape& shape = module.entry()->root()->shape();
-  std::vector<Literal> leaves;
-  auto next = buffers.begin();
-  for (const Shape& leaf : shape.Leaves()) {
-    ASSIGN_OR_RETURN(leaves.emplace_back(),
-                     leaf.is_array() ? (next++)->Download() : Literal(leaf));
-  }
-  return Literal::FromLeaves(shape, leaves);
-}
-
 template <typename Draw, typename Run, typename Compare>
 absl::Status Matches(std::string_view hlo, Draw draw, Run run,
                      Compare compare) {
@@ -77,6 +52,39 @@ absl::Status Matches(std::string_view hlo, Draw draw, Run run,
 
 }  // namespace
 
+absl::StatusOr<std::vector<Buffer>> UploadArrays(
+    const Client& client, std::span<const Literal> values) {
+  std::vector<Buffer> buffers;
+  for (const Literal& leaf :
+       Literal::Tuple({values.begin(), values.end()}).Leaves()) {
+    if (!leaf.shape().is_array()) continue;
+    ASSIGN_OR_RETURN(Buffer buffer, client.Upload(leaf));
+    buffers.push_back(std::move(buffer));
+  }
+  return buffers;
+}
+
+absl::StatusOr<Literal> DownloadArrays(const Shape& shape,
+                                       std::span<const Buffer> buffers) {
+  std::vector<Literal> leaves;
+  auto next = buffers.begin();
+  for (const Shape& leaf : shape.Leaves()) {
+    ASSIGN_OR_RETURN(leaves.emplace_back(),
+                     leaf.is_array() ? (next++)->Download() : Literal(leaf));
+  }
+  return Literal::FromLeaves(shape, leaves);
+}
+
+absl::StatusOr<Literal> RunExecutable(const Client& client,
+                                      const Executable& executable,
+                                      std::span<const Literal> arguments,
+                                      const Shape& result) {
+  ASSIGN_OR_RETURN(const std::vector<Buffer> inputs,
+                   UploadArrays(client, arguments));
+  ASSIGN_OR_RETURN(const std::vector<Buffer> outputs, executable.Run(inputs));
+  return DownloadArrays(result, outputs);
+}
+
 absl::StatusOr<Client> EndToEndTest::OpenClient(uint64_t seed) {
   const std::string& name = GetParam();
   if (!name.starts_with("warp")) return Client::Open({.device = name});
@@ -96,7 +104,7 @@ absl::StatusOr<Literal> EndToEndTest::Run(const Module& module,
   ASSIGN_OR_RETURN(
       const std::vector<Buffer> results,
       executable.Run(inputs, {.donate = AllDims(donate ? inputs.size() : 0)}));
-  return DownloadResult(module, results);
+  return DownloadArrays(module.entry()->root()->shape(), results);
 }
 
 absl::StatusOr<std::vector<Literal>> EndToEndTest::RunOnGroup(
@@ -114,7 +122,8 @@ absl::StatusOr<std::vector<Literal>> EndToEndTest::RunOnGroup(
   ASSIGN_OR_RETURN(const auto outputs, executable.Run(inputs));
   std::vector<Literal> results;
   for (const std::vector<Buffer>& own : outputs) {
-    ASSIGN_OR_RETURN(results.emplace_back(), DownloadResult(module, own));
+    ASSIGN_OR_RETURN(results.emplace_back(),
+                     DownloadArrays(module.entry()->root()->shape(), own));
   }
   return results;
 }

@@ -44,6 +44,18 @@ class EndToEndTest : public testing::TestWithParam<std::string> {
   static absl::Status MatchesClosely(std::string_view hlo);
 };
 
+// A buffer for each array within `values`.
+absl::StatusOr<std::vector<Buffer>> UploadArrays(
+    const Client& client, std::span<const Literal> values);
+// A value of `shape` from a buffer for each of its arrays.
+absl::StatusOr<Literal> DownloadArrays(const Shape& shape,
+                                       std::span<const Buffer> buffers);
+// Both, round a call whose arrays make up a value of the shape `result`.
+absl::StatusOr<Literal> RunExecutable(const Client& client,
+                                      const Executable& executable,
+                                      std::span<const Literal> arguments,
+                                      const Shape& result);
+
 // The devices for this test program: those in XLA_GPU_TEST_DEVICES, separated
 // by commas, or else the host's three.
 std::vector<std::string> TestDevices();

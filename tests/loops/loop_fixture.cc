@@ -29,22 +29,6 @@ Literal SmallIntegers(const Shape& shape, std::mt19937_64& random) {
   return literal;
 }
 
-absl::StatusOr<Literal> Call(const Client& client, const Executable& executable,
-                             const std::vector<Literal>& arguments,
-                             const Shape& result) {
-  std::vector<Buffer> inputs;
-  for (const Literal& argument : arguments) {
-    ASSIGN_OR_RETURN(Buffer input, client.Upload(argument));
-    inputs.push_back(std::move(input));
-  }
-  ASSIGN_OR_RETURN(const std::vector<Buffer> outputs, executable.Run(inputs));
-  std::vector<Literal> leaves(outputs.size());
-  for (size_t i = 0; i < leaves.size(); ++i) {
-    ASSIGN_OR_RETURN(leaves[i], outputs[i].Download());
-  }
-  return Literal::FromLeaves(result, leaves);
-}
-
 void CollectThunks(const ThunkSequence& thunks, bool is_nested,
                    std::vector<const Thunk*>& found) {
   for (const std::unique_ptr<Thunk>& thunk : thunks) {
@@ -76,8 +60,8 @@ absl::Status LoopTest::Matches(const Module& module, std::string_view flags,
       arguments.push_back(SmallIntegers(parameter->shape(), random));
     }
     ASSIGN_OR_RETURN(const Literal want, Evaluate(module, arguments));
-    ASSIGN_OR_RETURN(const Literal got,
-                     Call(client, executable, arguments, want.shape()));
+    ASSIGN_OR_RETURN(const Literal got, RunExecutable(client, executable,
+                                                      arguments, want.shape()));
     RETURN_IF_ERROR(CompareExactly(got, want));
   }
   return absl::OkStatus();

@@ -24,17 +24,8 @@ class ScatterFixture : public EndToEndTest {
   static absl::StatusOr<Literal> Call(const Client& client,
                                       const Executable& executable,
                                       const std::vector<Literal>& arguments) {
-    std::vector<Buffer> inputs;
-    for (const Literal& argument : arguments) {
-      ASSIGN_OR_RETURN(Buffer input, client.Upload(argument));
-      inputs.push_back(std::move(input));
-    }
-    ASSIGN_OR_RETURN(const std::vector<Buffer> outputs, executable.Run(inputs));
-    std::vector<Literal> results;
-    for (const Buffer& output : outputs) {
-      ASSIGN_OR_RETURN(results.emplace_back(), output.Download());
-    }
-    return Literal::Tuple(std::move(results));
+    return RunExecutable(client, executable, arguments,
+                         Shape::Tuple(executable.info().result_shapes));
   }
 };
 

@@ -21,6 +21,7 @@
 #include "hlo/text/printer.h"
 #include "passes/rewrite.h"
 #include "passes/spmd/test_util.h"
+#include "tests/harness.h"
 #include "tests/random_program/random_program.h"
 #include "xla_gpu/group.h"
 
@@ -119,35 +120,13 @@ Instruction* WithoutPartitionId(Instruction& x) {
   return HloBuilder(x).Constant(Literal(x.shape()));
 }
 
-absl::StatusOr<std::vector<Buffer>> Upload(const Client& client,
-                                           const std::vector<Literal>& values) {
-  std::vector<Buffer> buffers;
-  for (const Literal& leaf : Literal::Tuple(values).Leaves()) {
-    if (!leaf.shape().is_array()) continue;
-    ASSIGN_OR_RETURN(Buffer buffer, client.Upload(leaf));
-    buffers.push_back(std::move(buffer));
-  }
-  return buffers;
-}
-
-absl::StatusOr<Literal> Download(const std::vector<Buffer>& buffers,
-                                 const Shape& shape) {
-  std::vector<Literal> leaves;
-  auto next = buffers.begin();
-  for (const Shape& leaf : shape.Leaves()) {
-    ASSIGN_OR_RETURN(leaves.emplace_back(),
-                     leaf.is_array() ? (next++)->Download() : Literal(leaf));
-  }
-  return Literal::FromLeaves(shape, leaves);
-}
-
 absl::StatusOr<std::vector<Literal>> RunOnHostDevices(
     const Module& module, std::span<const std::vector<Literal>> arguments) {
   std::vector<Client> clients;
   std::vector<std::vector<Buffer>> inputs;
   for (const std::vector<Literal>& own : arguments) {
     ASSIGN_OR_RETURN(Client client, Client::Open({.device = "host"}));
-    ASSIGN_OR_RETURN(inputs.emplace_back(), Upload(client, own));
+    ASSIGN_OR_RETURN(inputs.emplace_back(), UploadArrays(client, own));
     clients.push_back(std::move(client));
   }
   ASSIGN_OR_RETURN(const Group group, Group::Create(std::move(clients)));
@@ -156,7 +135,7 @@ absl::StatusOr<std::vector<Literal>> RunOnHostDevices(
   std::vector<Literal> results;
   for (const std::vector<Buffer>& own : outputs) {
     ASSIGN_OR_RETURN(results.emplace_back(),
-                     Download(own, module.entry()->root()->shape()));
+                     DownloadArrays(module.entry()->root()->shape(), own));
   }
   return results;
 }
