@@ -13,9 +13,10 @@
 
 namespace xla_gpu {
 
-// Raise it with any change to what follows, or to how kernels take arguments.
-// Programs that were stored with another are compiled again from their HLO.
-inline constexpr int64_t kProgramLayout = 3;
+// Raise it with any change to what follows or to how kernels take arguments,
+// and with any fix of wrong code. Programs that were stored with another are
+// compiled again from their HLO.
+inline constexpr int64_t kProgramLayout = 4;
 
 // Everything but the target.
 std::string EncodeProgram(const Program& program);
