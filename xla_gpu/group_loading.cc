@@ -127,11 +127,7 @@ absl::StatusOr<std::unique_ptr<GroupProgram>> Group::State::Load(
   };
   RETURN_IF_ERROR(session->Agree(
       "allocating", FirstFailureOf(members, threads->Run(allocate))));
-  threads->Run([&](int64_t index) {
-    const absl::Status begun = session->Begin(index);
-    return session->End(index, begun.ok() ? load(index) : begun);
-  });
-  RETURN_IF_ERROR(session->Agree("warming up", session->CheckHealth()));
+  RETURN_IF_ERROR(session->RunStep("warming up", *threads, load));
   return loaded;
 }
 

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "base/status_macros.h"
+#include "xla_gpu/exceptions.h"
 
 namespace xla_gpu {
 namespace {
@@ -31,12 +32,9 @@ absl::StatusOr<std::unique_ptr<GroupSession>> GroupSession::Connect(
   std::unique_ptr<GroupSession> session(new GroupSession(members, peers));
   ASSIGN_OR_RETURN(const std::string invitation,
                    peers.Exchange("connecting", session->Open()));
-  threads.Run([&](int64_t index) {
-    absl::Status status = session->Begin(index);
-    if (status.ok()) status = session->communicator(index).Join(invitation);
-    return session->End(index, status);
-  });
-  RETURN_IF_ERROR(session->Agree("connected", session->CheckHealth()));
+  RETURN_IF_ERROR(session->RunStep("connected", threads, [&](int64_t index) {
+    return session->communicator(index).Join(invitation);
+  }));
   return session;
 }
 
@@ -90,6 +88,17 @@ absl::Status GroupSession::End(int64_t index, const absl::Status& outcome,
     Fail(FailureOfRank(members_[index].rank, status));
   }
   return CheckHealth();
+}
+
+absl::Status GroupSession::RunStep(std::string_view step, RankThreads& threads,
+                                   RankThreads::Task task) {
+  threads.Run([&](int64_t index) {
+    absl::Status status = Begin(index);
+    // The other ranks must hear of a failure of any kind.
+    if (status.ok()) status = CatchExceptions([&] { return task(index); });
+    return End(index, status);
+  });
+  return Agree(step, CheckHealth());
 }
 
 void GroupSession::Fail(const absl::Status& cause) {

@@ -40,6 +40,10 @@ class GroupSession {
   absl::Status Begin(int64_t index);
   absl::Status End(int64_t index, const absl::Status& outcome,
                    const Completion& done = {});
+  // Runs `task` for every member between those two, and has all processes agree
+  // on how that `step` ended.
+  absl::Status RunStep(std::string_view step, RankThreads& threads,
+                       RankThreads::Task task);
 
   // Gives `cause` to every rank, unless something else has failed first.
   void Fail(const absl::Status& cause);
