@@ -53,7 +53,6 @@ class LoopKernel {
         steps_(b_),
         arrays_(plan.places.size()),
         registers_(plan.places.size()) {
-    b_.OrderBuffersByBarriers();
     for (size_t i = 0; i < plan.places.size(); ++i) {
       const LoopPlace& place = plan.places[i];
       switch (place.kind) {

@@ -138,14 +138,8 @@ class KernelBuilder {
   void ForAcrossBlock(int64_t count, int lanes,
                       absl::FunctionRef<void(const Index&)> body);
 
-  // Makes barriers order the accesses to written buffers too. A kernel needs it
-  // if a thread loads from one what another thread of its block has stored.
-  void OrderBuffersByBarriers() {
-    if (threads_ > 1) writer_.ExposeWrittenBuffers();
-  }
-
   // Every thread of the block must reach these, which is checked. A barrier
-  // orders the accesses to shared memory.
+  // orders the block's accesses to shared memory and to written buffers.
   void Barrier() { writer_.Barrier(); }
   // Bit i says whether thread i of this warp has the same `x`, an s32 of so
   // many `bits`. A u32, or a u64 for warps of more than 32, which must be

@@ -119,6 +119,17 @@ TEST_F(KernelBuilderTest, ABarrierNeedsUniformControlFlow) {
   EXPECT_TRUE(FailsWith(b_.status(), "only some threads"));
 }
 
+TEST_F(KernelBuilderTest, ABarrierTakesNoaliasFromWrittenBuffersOnly) {
+  KernelBuilder b(
+      module_,
+      {.name = "copy", .threads = 64, .buffer_is_written = {true, false}});
+  EXPECT_THAT(module_.ToString(), testing::HasSubstr("llvm.noalias}"));
+  b.Barrier();
+  const std::string text = module_.ToString();
+  EXPECT_THAT(text, testing::Not(testing::HasSubstr("llvm.noalias}")));
+  EXPECT_THAT(text, testing::HasSubstr("llvm.noalias, llvm.readonly}"));
+}
+
 TEST_F(KernelBuilderTest, IndicesWidenOnlyWhenTheyMust) {
   EXPECT_EQ(b_.Compute(b_.block() + b_.thread()).type, ElementType::kS32);
   EXPECT_EQ(b_.Compute(b_.block() * 64 + b_.thread()).type, ElementType::kS64);

@@ -223,6 +223,16 @@ struct OpWriter::State {
         " has a barrier or shuffle that only some threads of a block reach"));
   }
 
+  // LLVM takes it that no call touches a `noalias` argument that it is not
+  // given, and on NVIDIA's GPUs a barrier is only a call.
+  void ExposeWrittenBuffers() {
+    if (std::exchange(are_buffers_exposed, true)) return;
+    for (size_t i = 0; i < signature.buffer_is_written.size(); ++i) {
+      if (!signature.buffer_is_written[i]) continue;
+      function.removeArgAttr(i, LLVM::LLVMDialect::getNoAliasAttrName());
+    }
+  }
+
   OpWriter* writer;
   mlir::ImplicitLocOpBuilder ops;
   KernelSignature signature;
@@ -234,6 +244,7 @@ struct OpWriter::State {
   std::vector<bool> scope_is_open = {true};
   int scope = 0;
   bool diverges = false;
+  bool are_buffers_exposed = false;
 };
 
 OpWriter::OpWriter(KernelModule& module, const KernelSignature& signature)
@@ -243,16 +254,6 @@ OpWriter::~OpWriter() = default;
 void OpWriter::SetResidentBlocks(int blocks) {
   state_->function->setAttr(KernelModule::kResidentAttribute,
                             state_->ops.getI32IntegerAttr(blocks));
-}
-
-// LLVM takes it that no call touches a `noalias` argument that it is not given,
-// and on NVIDIA's GPUs a barrier is only a call.
-void OpWriter::ExposeWrittenBuffers() {
-  const std::vector<bool>& is_written = state_->signature.buffer_is_written;
-  for (size_t i = 0; i < is_written.size(); ++i) {
-    if (!is_written[i]) continue;
-    state_->function.removeArgAttr(i, LLVM::LLVMDialect::getNoAliasAttrName());
-  }
 }
 
 Pointer OpWriter::BufferArgument(int number) {
@@ -532,6 +533,7 @@ bool OpWriter::IsVisible(const Value& x) const {
 void OpWriter::Barrier() {
   if (state_->signature.threads == 1) return;
   state_->RequireUniformControlFlow();
+  state_->ExposeWrittenBuffers();
   state_->ops.create<gpu::BarrierOp>();
 }
 

@@ -49,8 +49,6 @@ class OpWriter {
   void Fail(const absl::Status& error) { status_.Update(error); }
 
   void SetResidentBlocks(int blocks);
-  // Takes back the promise that nothing else reaches a written buffer.
-  void ExposeWrittenBuffers();
 
   Pointer BufferArgument(int number);
   Value ScalarArgument(int number);
