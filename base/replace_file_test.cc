@@ -26,10 +26,18 @@ class ReplaceFileTest : public testing::Test {
   const fs::path folder_ = testing::TempDir() + "/replace_file";
 };
 
-TEST_F(ReplaceFileTest, WritesThroughALinkAndLeavesNoDraft) {
+TEST_F(ReplaceFileTest, ReplacesALinkAndNotItsFile) {
   ASSERT_OK(ReplaceFile(folder_ / "file", "old"));
   fs::create_symlink("file", folder_ / "link");
   ASSERT_OK(ReplaceFile(folder_ / "link", "new"));
+  EXPECT_EQ(ReadFile(folder_ / "file").value_or(""), "old");
+  EXPECT_EQ(ReadFile(folder_ / "link").value_or(""), "new");
+}
+
+TEST_F(ReplaceFileTest, WritesThroughALinkAndLeavesNoDraft) {
+  ASSERT_OK(ReplaceFile(folder_ / "file", "old"));
+  fs::create_symlink("file", folder_ / "link");
+  ASSERT_OK(ReplaceUsersFile(folder_ / "link", "new"));
   EXPECT_TRUE(fs::is_symlink(folder_ / "link"));
   EXPECT_EQ(ReadFile(folder_ / "file").value_or(""), "new");
   EXPECT_EQ(std::distance(fs::directory_iterator(folder_), {}), 2);
@@ -41,7 +49,7 @@ TEST_F(ReplaceFileTest, LeavesAPipeAPipe) {
   // Without a reader, writing would block.
   const int reader = open(pipe.c_str(), O_RDONLY | O_NONBLOCK);
   ASSERT_GE(reader, 0);
-  EXPECT_OK(ReplaceFile(pipe, "text"));
+  EXPECT_OK(ReplaceUsersFile(pipe, "text"));
   close(reader);
   EXPECT_TRUE(fs::is_fifo(pipe));
 }

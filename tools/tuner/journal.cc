@@ -79,7 +79,7 @@ absl::Status Journal::Record(TuningRule rule,
 }
 
 absl::Status Journal::Save() const {
-  return ReplaceFile(path_, SpecToString(spec_));
+  return ReplaceUsersFile(path_, SpecToString(spec_));
 }
 
 }  // namespace xla_gpu
