@@ -17,7 +17,8 @@ namespace xla_gpu::sim {
 namespace {
 
 absl::Status Instantiate(Driver& driver, CUgraphExec* created, CUgraph handle,
-                         uint64_t flags) {
+                         uint64_t flags,
+                         CUgraphInstantiateResult* reason = nullptr) {
   constexpr uint64_t kKnownFlags =
       CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH |
       CUDA_GRAPH_INSTANTIATE_FLAG_UPLOAD |
@@ -26,7 +27,7 @@ absl::Status Instantiate(Driver& driver, CUgraphExec* created, CUgraph handle,
   RETURN_IF_ERROR(Require((flags & ~kKnownFlags) == 0,
                           "a flag is unknown, or not simulated."));
   ASSIGN_OR_RETURN(const auto graph, FindFreeGraph(driver, handle));
-  RETURN_IF_ERROR(CheckExecutable(driver, *graph));
+  RETURN_IF_ERROR(CheckExecutable(driver, *graph, reason));
   RETURN_IF_ERROR(
       Require(graph->instance.expired() || !HasConditional(*graph),
               "a graph with a conditional can have only one live executable.",
@@ -84,12 +85,12 @@ CUresult cuGraphInstantiateWithParams(
     CUgraphExec* executable, CUgraph graph,
     CUDA_GRAPH_INSTANTIATE_PARAMS* parameters) {
   return Call(__func__, {executable, parameters}, [&](Driver& driver) {
-    absl::Status status =
-        Instantiate(driver, executable, graph, parameters->flags);
     parameters->hErrNode_out = nullptr;
-    parameters->result_out = status.ok() ? CUDA_GRAPH_INSTANTIATE_SUCCESS
-                                         : CUDA_GRAPH_INSTANTIATE_ERROR;
-    return status;
+    parameters->result_out = CUDA_GRAPH_INSTANTIATE_ERROR;
+    RETURN_IF_ERROR(Instantiate(driver, executable, graph, parameters->flags,
+                                &parameters->result_out));
+    parameters->result_out = CUDA_GRAPH_INSTANTIATE_SUCCESS;
+    return absl::OkStatus();
   });
 }
 

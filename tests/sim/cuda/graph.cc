@@ -65,17 +65,24 @@ absl::Status CheckInBody(const Work& work, const Context* context) {
 
 // `body_context` is that of the conditional node around `graph`, if any.
 absl::Status CheckGraph(Driver& driver, const Graph& graph,
-                        const Context* body_context) {
+                        const Context* body_context,
+                        CUgraphInstantiateResult* reason) {
+  const auto refuse = [&](CUgraphInstantiateResult why, std::string_view rule) {
+    if (reason != nullptr) *reason = why;
+    return Require(false, rule);
+  };
   RETURN_IF_ERROR(Require(!graph.is_being_captured,
                           "end the capture into the graph first.",
                           CUDA_ERROR_ILLEGAL_STATE));
-  RETURN_IF_ERROR(
-      Require(RandomOrder(driver, graph).size() == graph.nodes.size(),
-              "the graph has a cycle."));
+  if (RandomOrder(driver, graph).size() != graph.nodes.size()) {
+    return refuse(CUDA_GRAPH_INSTANTIATE_INVALID_STRUCTURE,
+                  "the graph has a cycle.");
+  }
   for (const auto& [handle, value] : graph.conditions) {
     ASSIGN_OR_RETURN(const auto condition, driver.conditions.Find(handle));
-    RETURN_IF_ERROR(
-        Require(condition->is_used, "a conditional handle has no node."));
+    if (condition->is_used) continue;
+    return refuse(CUDA_GRAPH_INSTANTIATE_CONDITIONAL_HANDLE_UNUSED,
+                  "a conditional handle has no node.");
   }
   for (const auto& node : graph.nodes) {
     const Work& work = node->work;
@@ -94,8 +101,8 @@ absl::Status CheckGraph(Driver& driver, const Graph& graph,
       RETURN_IF_ERROR(Require(!is_child || !HasConditional(*body),
                               "a graph with a conditional cannot be a child.",
                               CUDA_ERROR_NOT_SUPPORTED));
-      RETURN_IF_ERROR(
-          CheckGraph(driver, *body, is_child ? body_context : work.context));
+      RETURN_IF_ERROR(CheckGraph(
+          driver, *body, is_child ? body_context : work.context, reason));
     }
   }
   return absl::OkStatus();
@@ -216,8 +223,9 @@ std::vector<int> RandomOrder(Driver& driver, const Graph& graph) {
   return driver.queue.RandomOrder(after);
 }
 
-absl::Status CheckExecutable(Driver& driver, const Graph& graph) {
-  return CheckGraph(driver, graph, /*body_context=*/nullptr);
+absl::Status CheckExecutable(Driver& driver, const Graph& graph,
+                             CUgraphInstantiateResult* reason) {
+  return CheckGraph(driver, graph, /*body_context=*/nullptr, reason);
 }
 
 }  // namespace xla_gpu::sim

@@ -89,8 +89,10 @@ absl::Status AddEdge(const Driver& driver, CUgraphNode from, Node& to,
 // The nodes, in a random order that the edges allow; fewer if there is a cycle.
 std::vector<int> RandomOrder(Driver& driver, const Graph& graph);
 
-// The rules that a graph has to meet only once it is made executable.
-absl::Status CheckExecutable(Driver& driver, const Graph& graph);
+// The rules that a graph has to meet only once it is made executable. Sets
+// `reason` where the driver has one for the rule that is broken.
+absl::Status CheckExecutable(Driver& driver, const Graph& graph,
+                             CUgraphInstantiateResult* reason = nullptr);
 
 }  // namespace xla_gpu::sim
 

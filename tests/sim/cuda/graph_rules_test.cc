@@ -35,6 +35,14 @@ CUfunction ForeignKernel() {
   return function;
 }
 
+CUresult Instantiate(TestGpu& gpu, CUgraphInstantiateResult expected) {
+  CUDA_GRAPH_INSTANTIATE_PARAMS parameters{};
+  const CUresult result =
+      cuGraphInstantiateWithParams(&gpu.executable, gpu.graph, &parameters);
+  EXPECT_EQ(parameters.result_out, expected);
+  return result;
+}
+
 // Updates an executable of one kernel to `next`.
 CUresult Update(TestGpu& gpu, CUgraph next, CUgraphExecUpdateResult expected) {
   gpu.Increment(gpu.graph, gpu.x);
@@ -72,7 +80,7 @@ TEST(GraphRulesTest, Building) {
          gpu.Increment(gpu.graph, gpu.x, 1, {first});
          EXPECT_CUDA(
              cuGraphAddDependencies(gpu.graph, &gpu.node, &first, nullptr, 1));
-         return gpu.Instantiate();
+         return Instantiate(gpu, CUDA_GRAPH_INSTANTIATE_INVALID_STRUCTURE);
        }},
       {"not both", kInvalid,
        [](TestGpu& gpu) {
@@ -215,7 +223,8 @@ TEST(GraphRulesTest, Conditionals) {
       {"handle has no node", kInvalid,
        [](TestGpu& gpu) {
          gpu.NewCondition(gpu.graph);
-         return gpu.Instantiate();
+         return Instantiate(gpu,
+                            CUDA_GRAPH_INSTANTIATE_CONDITIONAL_HANDLE_UNUSED);
        }},
       {"handle has no value", CUDA_ERROR_LAUNCH_FAILED,
        [](TestGpu& gpu) {
