@@ -36,7 +36,7 @@ class RandomProgramsTest : public EndToEndTest {
 };
 
 TEST_P(RandomProgramsTest, GiveTheEvaluatorsBits) {
-  for (const uint64_t seed : Seeds(15)) {
+  for (const uint64_t seed : Seeds(60)) {
     const std::unique_ptr<Module> module = GenerateProgram(seed);
     EXPECT_OK(MatchesExactly(*module, GenerateArguments(*module, seed), seed))
         << "seed " << seed << "\n"
