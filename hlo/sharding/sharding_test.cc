@@ -36,6 +36,8 @@ TEST(ShardingTest, PrintsWhatItRead) {
 TEST(ShardingTest, PrintsTheSimplestForm) {
   const std::pair<std::string_view, std::string_view> kCases[] = {
       {"{devices=[2,2]0,2,1,3}", "{devices=[2,2]<=[2,2]T(1,0)}"},
+      {"{devices=[2,2]<=[2,2]T (1,0)}", "{devices=[2,2]<=[2,2]T(1,0)}"},
+      {"{devices=[2,2]<=[2,2] T(1,0)}", "{devices=[2,2]<=[2,2]T(1,0)}"},
       {"{devices=[1,4]<=[4] last_tile_dim_replicate}", "{replicated}"},
       {"{devices=[1,4]<=[4] last_tile_dims={manual}}", "{manual}"},
       {"{devices=[1,2,2]<=[4] last_tile_dims={replicated, manual}}",

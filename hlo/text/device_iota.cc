@@ -50,8 +50,10 @@ Dims ReadDeviceIota(Scanner& in) {
   const Dims sizes = ReadIntegers(in, "[", "]");
   const int64_t count = CountDevices(in, start, sizes);
   const Dims in_order = AllDims(sizes.size());
+  // After a space, a T may also start the name of the next instruction.
+  const bool may_permute = in.adjacent() || in.rest().starts_with("T(");
   const Dims permutation =
-      in.rest().starts_with("T(") ? ReadIntegers(in, "T(", ")") : in_order;
+      may_permute && in.Accept("T") ? ReadIntegers(in, "(", ")") : in_order;
   if (in.ok() && !std::ranges::is_permutation(permutation, in_order)) {
     in.Fail(start, {"T(...) must name each dimension before it once."});
   }
