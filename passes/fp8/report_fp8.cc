@@ -22,7 +22,8 @@ absl::StatusOr<bool> ReportVectors(Module& module, PassContext& context) {
       RETURN_IF_ERROR(ReportWidening(
           *x,
           "one of them is a vector or a few, so it runs as a reduction, at the "
-          "speed of memory. Batch more vectors to use the matrix units",
+          "speed of memory. To use matrix units, batch more vectors on a GPU "
+          "whose units take these types",
           context));
     }
   }
