@@ -75,7 +75,7 @@ Instruction* Computation::Add(InstructionSpec spec) {
   added->shape_ = std::move(spec.shape);
   added->location_ = spec.location;
   added->parent_ = this;
-  added->callees_ = std::move(spec.callees);
+  added->callees_.assign(spec.callees.begin(), spec.callees.end());
   added->attributes_ = std::move(spec.attributes);
   added->SetOperands(spec.operands);
   order_.push_back(added);
@@ -101,8 +101,12 @@ Instruction* Computation::AddParameter(Shape shape, std::string name,
 Instruction* Computation::AddClone(const Instruction& original,
                                    std::vector<Instruction*> operands) {
   Instruction* clone =
-      Add({original.opcode_, original.shape_, std::move(operands),
-           original.attributes_, original.callees_, original.name_,
+      Add({original.opcode_,
+           original.shape_,
+           std::move(operands),
+           original.attributes_,
+           {original.callees_.begin(), original.callees_.end()},
+           original.name_,
            original.location_});
   clone->annotations_ = original.annotations_;
   return clone;

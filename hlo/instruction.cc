@@ -37,7 +37,7 @@ void Instruction::SetOperand(int64_t i, Instruction* operand) {
 
 void Instruction::SetOperands(std::span<Instruction* const> operands) {
   // Copied first, since `operands` may be a view of what changes below.
-  std::vector<Instruction*> copy(operands.begin(), operands.end());
+  decltype(operands_) copy(operands.begin(), operands.end());
   for (int64_t i = 0; i < operand_count(); ++i) Unlink(i);
   operands_ = std::move(copy);
   user_positions_.resize(operands_.size());
@@ -84,10 +84,11 @@ void Instruction::SetAnnotation(std::string_view name, std::string text) {
 }
 
 bool Instruction::HasSideEffect() const {
-  if (const auto* call = std::get_if<CustomCallAttrs>(&attributes_)) {
-    return call->custom_call_has_side_effect;
+  if (opcode_ != Opcode::kCustomCall) {
+    return InfoOf(opcode_).Has(OpcodeInfo::kSideEffect);
   }
-  return InfoOf(opcode_).Has(OpcodeInfo::kSideEffect);
+  const auto* call = std::get_if<CustomCallAttrs>(&attributes_);
+  return call != nullptr && call->custom_call_has_side_effect;
 }
 
 }  // namespace xla_gpu

@@ -9,6 +9,7 @@
 #include <variant>
 #include <vector>
 
+#include "absl/container/inlined_vector.h"
 #include "hlo/attributes.h"
 #include "hlo/opcode.h"
 #include "hlo/shape.h"
@@ -94,20 +95,22 @@ class Instruction {
   void Link(int64_t i);
   void Unlink(int64_t i);
 
+  // A large module outgrows the processor's caches. So what every walk reads
+  // comes first, and short lists lie within the instruction.
   int64_t id_ = 0;
-  std::string name_;
   Opcode opcode_ = Opcode::kParameter;
-  Shape shape_;
-  Location location_;
+  absl::InlinedVector<Computation*, 1> callees_;
+  absl::InlinedVector<Instruction*, 2> operands_;
   Computation* parent_ = nullptr;
-  std::vector<Instruction*> operands_;
-  std::vector<Instruction*> users_;
+  absl::InlinedVector<Instruction*, 2> users_;
+  Shape shape_;
   // Each end of a use knows its position at the other: `operands_[i]` lists
   // this use at `user_positions_[i]`, and `users_[j]` has this instruction as
   // operand `operand_positions_[j]`.
-  std::vector<int32_t> user_positions_;
-  std::vector<int32_t> operand_positions_;
-  std::vector<Computation*> callees_;
+  absl::InlinedVector<int32_t, 4> user_positions_;
+  absl::InlinedVector<int32_t, 4> operand_positions_;
+  std::string name_;
+  Location location_;
   Attributes attributes_;
   std::shared_ptr<const std::vector<Annotation>> annotations_;
 };

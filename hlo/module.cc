@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <unordered_map>
-#include <unordered_set>
 #include <utility>
 
+#include "absl/container/flat_hash_set.h"
 #include "absl/strings/numbers.h"
 #include "hlo/name_set.h"
 #include "hlo/source_text.h"
@@ -17,29 +17,48 @@ int64_t CountIn(std::string_view text) {
   return absl::SimpleAtoi(text, &count) ? std::max(count, 1) : 1;
 }
 
-// Appends to `order` what `start` reaches and is not yet `seen`, callees first.
-void AppendCalleesFirst(Computation* start,
-                        std::unordered_set<const Computation*>& seen,
-                        std::vector<Computation*>& order) {
-  // Each computation, and whether its callees are done.
-  std::vector<std::pair<Computation*, bool>> stack = {{start, false}};
-  while (!stack.empty()) {
-    const auto [computation, callees_done] = stack.back();
-    stack.pop_back();
-    if (callees_done) {
-      order.push_back(computation);
-    } else if (seen.insert(computation).second) {
-      stack.emplace_back(computation, true);
-      const size_t first = stack.size();
-      for (const Instruction* instruction : computation->instructions()) {
-        for (Computation* callee : instruction->callees()) {
-          if (callee != nullptr) stack.emplace_back(callee, false);
-        }
+// Lists each computation once, after its callees. Nearly every pass starts with
+// such a walk, so it allocates nothing for each computation.
+class CalleesFirstWalk {
+ public:
+  explicit CalleesFirstWalk(size_t count) {
+    seen_.reserve(count);
+    order_.reserve(count);
+  }
+
+  void Visit(Computation* start) {
+    stack_.emplace_back(start, false);
+    while (!stack_.empty()) {
+      const auto [computation, callees_done] = stack_.back();
+      stack_.pop_back();
+      if (callees_done) {
+        order_.push_back(computation);
+      } else if (seen_.insert(computation).second) {
+        Open(computation);
       }
-      std::reverse(stack.begin() + first, stack.end());
     }
   }
-}
+
+  bool HasSeen(const Computation* x) const { return seen_.contains(x); }
+  std::vector<Computation*> Finish() && { return std::move(order_); }
+
+ private:
+  void Open(Computation* computation) {
+    stack_.emplace_back(computation, true);
+    const size_t first = stack_.size();
+    for (const Instruction* instruction : computation->instructions()) {
+      for (Computation* callee : instruction->callees()) {
+        if (callee != nullptr) stack_.emplace_back(callee, false);
+      }
+    }
+    std::reverse(stack_.begin() + first, stack_.end());
+  }
+
+  absl::flat_hash_set<const Computation*> seen_;
+  // Each computation, and whether its callees are done.
+  std::vector<std::pair<Computation*, bool>> stack_;
+  std::vector<Computation*> order_;
+};
 
 }  // namespace
 
@@ -49,15 +68,12 @@ Module::Module(std::string name)
 Module::~Module() = default;
 
 std::vector<Computation*> Module::Computations() const {
-  std::unordered_set<const Computation*> seen(computations_.size());
-  std::vector<Computation*> order;
+  CalleesFirstWalk walk(computations_.size());
   for (const auto& computation : computations_) {
-    if (computation.get() != entry_) {
-      AppendCalleesFirst(computation.get(), seen, order);
-    }
+    if (computation.get() != entry_) walk.Visit(computation.get());
   }
-  if (entry_ != nullptr) AppendCalleesFirst(entry_, seen, order);
-  return order;
+  if (entry_ != nullptr) walk.Visit(entry_);
+  return std::move(walk).Finish();
 }
 
 Computation* Module::AddComputation(std::string_view name) {
@@ -74,11 +90,10 @@ Computation* Module::CloneComputation(const Computation& original) {
 }
 
 bool Module::RemoveUnreachableComputations() {
-  std::unordered_set<const Computation*> reached;
-  std::vector<Computation*> order;
-  AppendCalleesFirst(entry_, reached, order);
+  CalleesFirstWalk walk(computations_.size());
+  walk.Visit(entry_);
   return std::erase_if(computations_, [&](const auto& computation) {
-           if (reached.contains(computation.get())) return false;
+           if (walk.HasSeen(computation.get())) return false;
            names_->Release(computation->name());
            return true;
          }) > 0;

@@ -3,7 +3,8 @@
 
 #include <cstdint>
 #include <string>
-#include <unordered_set>
+
+#include "absl/container/flat_hash_set.h"
 
 namespace xla_gpu {
 
@@ -27,7 +28,7 @@ class NameSet {
   void Release(const std::string& name) { names_.erase(name); }
 
  private:
-  std::unordered_set<std::string> names_;
+  absl::flat_hash_set<std::string> names_;
   int64_t last_suffix_ = 0;
 };
 

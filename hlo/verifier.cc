@@ -1,9 +1,9 @@
 #include "hlo/verifier.h"
 
 #include <algorithm>
-#include <unordered_map>
 #include <vector>
 
+#include "absl/container/flat_hash_map.h"
 #include "base/status_macros.h"
 #include "hlo/operation_rules.h"
 
@@ -11,7 +11,7 @@ namespace xla_gpu {
 namespace {
 
 // The longest chain of calls from each computation that has passed.
-using CallDepths = std::unordered_map<const Computation*, int>;
+using CallDepths = absl::flat_hash_map<const Computation*, int>;
 
 // `seen` marks the instructions before this one; `depth` rises to its callees'.
 absl::Status CheckPlace(const Instruction& x, const Computation& computation,
