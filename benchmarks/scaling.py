@@ -13,6 +13,7 @@ from programs import ToolError
 
 STEPS = 1000
 GROWTH = 10
+SAMPLES = 5
 
 PRELUDE = """HloModule scaling
 add {
@@ -97,9 +98,10 @@ def table(tools: Path) -> str:
     ]
     for name, step in SHAPES.items():
         note(f"compiling {name.lower()}")
-        (short, small), (long, large) = (
-            measure(tools, program(step, steps)) for steps in (STEPS, GROWTH * STEPS)
-        )
+        texts = [program(step, steps) for steps in (STEPS, GROWTH * STEPS)]
+        # By turns, so that a busy spell of the machine slows both sizes.
+        rounds = [[measure(tools, text) for text in texts] for _ in range(SAMPLES)]
+        (short, small), (long, large) = map(min, zip(*rounds, strict=True))
         cells = f"{short:.2f} | {long:.2f} | {long / short:.1f} | {large:.0f} | {large / small:.1f}"
         lines.append(f"| {name} | {cells} |")
     return "\n".join(lines)
