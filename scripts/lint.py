@@ -22,7 +22,6 @@ COMPILER_FLAGS = [
     f"--sysroot={TOOLCHAIN}/x86_64-conda-linux-gnu/sysroot",
     f"-isystem{os.environ['XLA_GPU_ROCM_FILES']}/include",
     f"--gcc-toolchain={TOOLCHAIN}",
-    f"-resource-dir={next(TOOLCHAIN.glob('lib/clang/*'))}",
     f"-isystem{os.environ['XLA_GPU_PJRT_HEADERS']}",
     f"-isystem{os.environ['XLA_GPU_VENDOR_HEADERS']}/include",
     f"-isystem{TOOLCHAIN}/targets/x86_64-linux/include/cccl",
@@ -49,7 +48,8 @@ def with_project_headers(file: str) -> frozenset[str]:
 
 
 def precompiled(name: str) -> Path:
-    return TIDY_PREFIX / f"{TOOLCHAIN.name}-{name}.pch"
+    flags = hashlib.sha256(" ".join(COMPILER_FLAGS).encode()).hexdigest()[:12]
+    return TIDY_PREFIX / f"{name}-{flags}.pch"
 
 
 def precompile_headers() -> None:
