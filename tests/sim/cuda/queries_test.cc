@@ -25,7 +25,7 @@ TEST(QueriesTest, ListRootsEdgesAndDependents) {
 TEST(QueriesTest, GiveBackACopysParameters) {
   TestGpu gpu;
   EXPECT_CUDA(gpu.AddCopy(gpu.graph, TestGpu::Copy(gpu.x, gpu.y)));
-  CUDA_MEMCPY3D copy{};
+  CUDA_MEMCPY3D copy = TestGpu::Copy(0, 0);
   EXPECT_CUDA(cuGraphMemcpyNodeGetParams(gpu.node, &copy));
   EXPECT_EQ(copy.dstDevice, gpu.x);
   EXPECT_EQ(copy.srcDevice, gpu.y);
